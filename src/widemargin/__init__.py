@@ -1,0 +1,47 @@
+"""Support vector machines that are exact and fast, with scikit-learn's interface."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from widemargin.estimators.classifiers import SVC, NuSVC
+    from widemargin.estimators.export import to_sklearn
+    from widemargin.estimators.outliers import OneClassSVM
+    from widemargin.estimators.regressors import SVR, NuSVR
+    from widemargin.exceptions import NotSeparableError
+    from widemargin.solution import Solution
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "SVC",
+    "SVR",
+    "NotSeparableError",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
+    "Solution",
+    "to_sklearn",
+]
+
+# Names load on first use, so that `widemargin --help` imports neither Numba nor scikit-learn.
+_HOMES = {
+    "SVC": "estimators.classifiers",
+    "NuSVC": "estimators.classifiers",
+    "SVR": "estimators.regressors",
+    "NuSVR": "estimators.regressors",
+    "OneClassSVM": "estimators.outliers",
+    "to_sklearn": "estimators.export",
+    "NotSeparableError": "exceptions",
+    "Solution": "solution",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,5 @@
+"""Runs the command line as `python -m widemargin`."""
+
+from widemargin.cli.app import app
+
+app(prog_name="widemargin")

@@ -1,0 +1,1 @@
+"""Compilation, vectors and threads: what both engines run on."""

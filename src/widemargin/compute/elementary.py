@@ -1,0 +1,92 @@
+"""Elementary functions of vectors, accurate to about two units in the last place."""
+
+import math
+from typing import Any, NamedTuple
+
+from numba.extending import intrinsic
+
+from widemargin.compute.jit import inlined
+from widemargin.compute.simd import (
+    absolute,
+    call_llvm,
+    copysign,
+    emit_maximum,
+    integer_view,
+    repeated,
+)
+
+LOG2_E = math.log2(math.e)
+
+
+class _Exp2Recipe(NamedTuple):
+    mantissa_bits: int
+    # Lower powers are raised to this one, so that no product is denormal, which is slow.
+    lowest_power: float
+    # A near-minimax polynomial for 2^r on [-1/2, 1/2], highest degree first.
+    coefficients: tuple[float, ...]
+
+
+_RECIPES = {
+    32: _Exp2Recipe(
+        23, -80.0, (1.3264736e-3, 9.6715158e-3, 5.5507338e-2, 0.24022242, 0.69314698, 1.0)
+    ),
+    64: _Exp2Recipe(
+        52,
+        -500.0,
+        (
+            4.4549605981865186e-10,
+            7.072585949269223e-09,
+            1.0178062445845774e-07,
+            1.321544258792169e-06,
+            1.525273382983612e-05,
+            0.0001540353044173605,
+            0.0013333558146416936,
+            0.009618129107606888,
+            0.0555041086648216,
+            0.24022650695910097,
+            0.6931471805599453,
+            1.0,
+        ),
+    ),
+}
+
+
+@intrinsic
+def exp2(typing: Any, power: Any) -> Any:
+    """Return 2 ** power, for powers that do not overflow. NaN gives (nearly) zero."""
+    recipe = _RECIPES[power.dtype.bitwidth]
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = values[0].type
+        clamped = emit_maximum(builder, values[0], repeated(kind, recipe.lowest_power))
+        # Adding this rounds to an integer and leaves that integer in the lowest bits.
+        rounder = repeated(kind, 1.5 * 2.0**recipe.mantissa_bits)
+        shifted = builder.fadd(clamped, rounder)
+        fraction = builder.fsub(clamped, builder.fsub(shifted, rounder))
+        result = repeated(kind, recipe.coefficients[0])
+        for coefficient in recipe.coefficients[1:]:
+            result = call_llvm(builder, "fmuladd", result, fraction, repeated(kind, coefficient))
+        whole = integer_view(builder, shifted)
+        exponent = builder.shl(whole, repeated(whole.type, recipe.mantissa_bits))
+        return builder.bitcast(builder.add(integer_view(builder, result), exponent), kind)
+
+    return power(power), generate
+
+
+@inlined
+def tanh(value: Any) -> Any:
+    """Return the hyperbolic tangent, with a small absolute (not relative) error."""
+    decay = exp2(absolute(value) * (-2 * LOG2_E))
+    return copysign((1.0 - decay) / (1.0 + decay), value)
+
+
+@inlined
+def integer_power(base: Any, degree: int) -> Any:
+    """Return base ** degree, by repeated squaring."""
+    result = base if degree & 1 else base * 0.0 + 1.0
+    while degree > 1:
+        degree >>= 1
+        base = base * base
+        if degree & 1:
+            result = result * base
+    return result

@@ -1,0 +1,1 @@
+"""The kernel engine: one solver for every formulation's dual problem."""

@@ -1,0 +1,65 @@
+"""Levels and objective values, from the coefficients and their field."""
+
+import numpy as np
+
+from widemargin.arrays import Matrix, Vector
+from widemargin.compute.jit import compiled_sums
+from widemargin.dual.problem import DualProblem
+from widemargin.dual.selection import Variables
+
+
+def find_levels(variables: Variables, extremes: Matrix) -> Vector:
+    """Return each group's level: the mean score of its free variables, as in LIBSVM.
+
+    With none free, it is the middle of the range that the bounded variables allow.
+    """
+    coefficients, scores, lower, upper, edges = variables
+    free = np.flatnonzero((lower < coefficients) & (coefficients < upper))
+    cuts = free.searchsorted(edges)
+    levels = np.zeros(len(extremes))
+    for group, ends in enumerate(extremes):
+        known = scores[free[cuts[group] : cuts[group + 1]]]
+        if not len(known):
+            known = ends[np.isfinite(ends)]
+        levels[group] = known.sum() / max(len(known), 1)
+    return levels
+
+
+def objectives(
+    problem: DualProblem, coefficients: Vector, field: Vector, levels: Vector
+) -> tuple[float, float, float]:
+    """Return the primal and dual objectives and |w|^2, given each variable's field.
+
+    The primal is taken at the best multiple t of the model, which tightens the bound:
+
+        t^2 |w|^2 / 2 + t levels'totals + sum(max(lower r, upper r)),
+        r = linear - t (field + level)
+    """
+    norm = float((coefficients * field).sum())
+    dual = float((coefficients * problem.linear).sum()) - norm / 2
+    # Any bound above the optimal coefficients gives the same optimum as an infinite one.
+    ample = 2 * float(np.abs(coefficients).max())
+    lower = np.where(np.isinf(problem.lower), -ample, problem.lower)
+    upper = np.where(np.isinf(problem.upper), ample, problem.upper)
+    model = field + np.repeat(levels, problem.edges[1:] - problem.edges[:-1])
+    reward = float((levels * problem.totals).sum())
+    return _least_primal(norm, reward, problem.linear, model, lower, upper), dual, norm
+
+
+@compiled_sums
+def _least_primal(
+    norm: float, reward: float, linear: Vector, model: Vector, lower: Vector, upper: Vector
+) -> float:
+    """Bisect for the best multiple. The first one tried is 1."""
+    least, low, high = np.inf, 0.0, 2.0
+    for _ in range(32):
+        multiple = (low + high) / 2
+        value, slope = multiple * (multiple * norm / 2 + reward), multiple * norm + reward
+        for at in range(len(linear)):
+            residual, below, above = linear[at] - multiple * model[at], lower[at], upper[at]
+            bound = above if residual > 0 else below
+            value += bound * residual
+            slope -= bound * model[at]
+        least = min(least, value)
+        low, high = (low, multiple) if slope > 0 else (multiple, high)
+    return least

@@ -1,0 +1,66 @@
+"""The one problem that the solver knows."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from widemargin.arrays import Indices, Mask, Vector
+
+
+@dataclass(frozen=True)
+class DualProblem:
+    """A quadratic program in the coefficients b, each of which belongs to one row of K.
+
+        maximise    linear'b - b'Kb / 2
+        subject to  lower <= b <= upper,  and each group of b sums to its total
+
+    A variable's *score* is the objective's slope along it: linear - (Kb)[row]. At the
+    optimum each group has a *level*, such that no variable that can rise scores above it
+    and none that can fall scores below it. The *gap* is by how much that fails.
+    """
+
+    rows: Indices  # each row of K appears at least once
+    linear: Vector
+    lower: Vector  # one bound of each variable is zero
+    upper: Vector
+    edges: Indices  # group g is the variables from edges[g] to edges[g + 1]
+    totals: Vector
+    # The tolerance is multiplied by this, where scores are much smaller than one.
+    score_unit: float = 1.0
+    # If given, the model is b / r, where r is half the distance between the levels of two
+    # groups. It does not exist if its coefficients would pass this limit.
+    coefficient_limit: float | None = None
+
+    @property
+    def groups(self) -> list[slice]:
+        return [slice(*pair) for pair in pairwise(self.edges)]
+
+    def by_row(self, coefficients: Vector, n_rows: int) -> Vector:
+        """Sum the coefficients of each row."""
+        return np.bincount(self.rows, coefficients, n_rows).astype(np.float64, copy=False)
+
+    def capacity(self, n_rows: int) -> Vector:
+        """Return the bound on the size of each row's coefficient."""
+        capacity = np.empty(n_rows)
+        capacity[self.rows] = self.upper - self.lower
+        return capacity
+
+    def restricted(self, kept_rows: Mask) -> "DualProblem":
+        """Return the problem on some of the rows. Totals shrink with the room that is left."""
+        kept = kept_rows[self.rows]
+        variables = np.flatnonzero(kept)
+        room = self.upper - self.lower
+        totals = [
+            total and total * room[group][kept[group]].sum() / room[group].sum()
+            for total, group in zip(self.totals, self.groups, strict=True)
+        ]
+        return replace(
+            self,
+            rows=(np.cumsum(kept_rows) - 1)[self.rows[variables]],
+            linear=self.linear[variables],
+            lower=self.lower[variables],
+            upper=self.upper[variables],
+            edges=np.searchsorted(variables, self.edges),
+            totals=np.array(totals, np.float64),
+        )

@@ -1,0 +1,19 @@
+"""How far the solver should go, and with what."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+UNLIMITED = 2**62
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Options of one solve. Only `tol`, `max_iter` and `rough` affect the answer."""
+
+    tol: float = 1e-3
+    max_iter: int = UNLIMITED
+    shrinking: bool = True
+    cache_bytes: float = 200 * 2**20
+    # A rough solution is checked neither in float64 nor, at the end, on every row.
+    rough: bool = False
+    report: Callable[[float], None] | None = None  # called with the gap, comparable to tol

@@ -1,0 +1,134 @@
+"""Sequential minimal optimisation on one working set, whose kernel block is stored.
+
+Each step moves the best pair of one group, chosen by the second-order rule of Fan, Chen
+and Lin (2005). Two groups take turns.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from widemargin.arrays import Array, Matrix
+from widemargin.compute.jit import compiled, inlined
+from widemargin.compute.simd import (
+    bitwise_maximum,
+    filled,
+    fma,
+    lanes,
+    load,
+    maximum,
+    peak,
+    store,
+    tagged,
+)
+from widemargin.dual.selection import Variables
+
+_BARRED = -1e30  # added to the score of a variable that cannot move that way
+# Rows of the workspace. Each group then has a row of bars on rising, and one on falling.
+_SCORES, _DIAGONAL, _BARS = 0, 1, 2
+
+
+def workspace_rows(n_groups: int) -> int:
+    """Return how many rows, like the block's, `run_smo` needs to work in."""
+    return _BARS + 2 * n_groups
+
+
+@inlined
+def _set_bars(variables: Variables, work: Array, group: int, at: int) -> None:
+    coefficient = variables.coefficients[at]
+    work[_BARS + 2 * group, at] = 0.0 if coefficient < variables.upper[at] else _BARRED
+    work[_BARS + 2 * group + 1, at] = 0.0 if coefficient > variables.lower[at] else _BARRED
+
+
+@inlined
+def _move_and_find_riser(
+    block: Array, work: Array, size: int, i: int, j: int, step: float, group: int, floor: float
+) -> Any:
+    """Update the scores for a step along (i, j); find the group's best variable to raise."""
+    stride, best = block.shape[1], filled(block, 0.0)
+    for at in range(0, size, lanes(block)):
+        change = load(block, j * stride + at) - load(block, i * stride + at)
+        scores = fma(change, step, load(work, at))
+        store(work, at, scores)
+        height = (scores - floor) + load(work, (_BARS + 2 * group) * stride + at)
+        best = bitwise_maximum(best, tagged(height, at))
+    return peak(best)
+
+
+@inlined
+def _find_faller(
+    block: Array, work: Array, size: int, i: int, group: int, least_curvature: float
+) -> Any:
+    """Return the partner of `i` that gains most, and the largest score difference."""
+    stride, best, widest = block.shape[1], filled(block, 0.0), filled(block, 0.0)
+    top, own = work[_SCORES, i], work[_DIAGONAL, i]
+    for at in range(0, size, lanes(block)):
+        bar = load(work, (_BARS + 2 * group + 1) * stride + at)
+        difference = maximum((top - load(work, at)) + bar, 0.0)
+        curvature = fma(load(block, i * stride + at), -2.0, load(work, stride + at) + own)
+        gain = difference * difference / maximum(curvature, least_curvature)
+        best = bitwise_maximum(best, tagged(gain, at))
+        widest = bitwise_maximum(widest, difference)
+    return peak(best)[1], peak(widest)[0]
+
+
+@compiled
+def run_smo(
+    block: Array,
+    variables: Variables,
+    extremes: Matrix,
+    gap: float,
+    goal: float,
+    max_steps: int,
+    roundoff: float,
+    work: Array,
+) -> int:
+    """Take steps until the gap is about `goal`, and return how many. Updates `variables`."""
+    coefficients, scores, lower, upper, edges = variables
+    size, n_groups = len(scores), len(edges) - 1
+    # Scores are held as distances from their group's level, in units of the gap, so that
+    # float32 loses nothing that matters.
+    for at in range(work.shape[1]):
+        work[_SCORES, at] = work[_DIAGONAL, at] = 0.0
+        for row in range(_BARS, len(work)):
+            work[row, at] = _BARRED
+    for group in range(n_groups):
+        level = extremes[group, 1] if extremes[group, 1] < np.inf else extremes[group, 0]
+        for at in range(edges[group], edges[group + 1]):
+            work[_SCORES, at] = min(max((scores[at] - level) / gap, -1e15), 1e15)
+            scores[at] -= gap * work[_SCORES, at]
+            work[_DIAGONAL, at] = block[at, at]
+            _set_bars(variables, work, group, at)
+
+    tiny = roundoff**4
+    n_steps = n_settled = group = i = j = 0
+    step = 0.0
+    # Tags blur a height by a share of itself, so heights are measured from just below the
+    # group's last pair. The second floor belongs to the group whose turn is next.
+    floor = next_floor = -1.0
+    while n_settled < n_groups:
+        height, riser = _move_and_find_riser(block, work, size, i, j, step / gap, group, floor)
+        if n_steps == max_steps:
+            break
+        i, step, widest = riser, 0.0, 0.0
+        least_curvature = roundoff * abs(work[_DIAGONAL, i]) + tiny
+        if height > 0:
+            j, widest = _find_faller(block, work, size, i, group, least_curvature)
+        if widest * gap > goal and work[_BARS + 2 * group + 1, j] == 0:
+            curvature = np.float64(work[_DIAGONAL, i]) + work[_DIAGONAL, j] - 2.0 * block[i, j]
+            step = gap * (work[_SCORES, i] - work[_SCORES, j]) / max(curvature, least_curvature)
+            room_i, room_j = upper[i] - coefficients[i], coefficients[j] - lower[j]
+            step = min(step, room_i, room_j)
+            coefficients[i] = upper[i] if step == room_i else coefficients[i] + step
+            coefficients[j] = lower[j] if step == room_j else coefficients[j] - step
+            _set_bars(variables, work, group, i)
+            _set_bars(variables, work, group, j)
+            n_steps, n_settled, floor = n_steps + 1, 0, work[_SCORES, j] - 2 * widest
+        else:
+            n_settled += 1
+        if n_groups == 2:
+            group, floor, next_floor = 1 - group, next_floor, floor
+
+    for at in range(size):
+        scores[at] += gap * work[_SCORES, at]
+    return n_steps

@@ -1,0 +1,157 @@
+"""Feasible starting points: from nothing, from a subsample's model, or from an earlier fit."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from widemargin.arrays import Indices, Mask, Vector
+from widemargin.dual.field import Field
+from widemargin.dual.problem import DualProblem
+
+_SAMPLE_SHARE = 0.25
+# A subsample has a larger share of rows at the bound than the whole has.
+_BOUNDED_SHARE = 0.8
+# The first active set, in multiples of the support vectors expected, and its spare room.
+_ACTIVE_MULTIPLE, _ACTIVE_SPARE = 1.3, 512
+# If this share of the support vectors is at the bound, they follow a rising bound.
+_MOSTLY_BOUNDED = 0.8
+
+
+class Start(NamedTuple):
+    """Where the solver begins."""
+
+    coefficients: Vector
+    active: Indices | None = None  # the variables to work on first; None is all of them
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """What a later solve can reuse. Each vector but `levels` has one entry for each row."""
+
+    coefficients: Vector  # b, before any division by r
+    capacity: Vector  # the bound on |b|, or zero for a row that was not there
+    levels: Vector
+    field: Vector  # Kb, or NaN where it is not known
+    field_error: float  # inf if K or b has changed, so that the field is only a hint
+
+    def rearranged(self, origins: Indices) -> "Checkpoint":
+        """Return the checkpoint for other rows: each is row `origins[i]`, or new if that is -1."""
+        is_old = origins >= 0
+        coefficients = np.where(is_old, self.coefficients[origins], 0.0)
+        is_whole = np.count_nonzero(coefficients) == np.count_nonzero(self.coefficients)
+        return replace(
+            self,
+            coefficients=coefficients,
+            capacity=np.where(is_old, self.capacity[origins], 0.0),
+            field=np.where(is_old, self.field[origins], np.nan),
+            field_error=self.field_error if is_whole else math.inf,
+        )
+
+
+def _shift(problem: DualProblem, coefficients: Vector, order: Indices, amount: float) -> None:
+    """Add `amount` to the coefficients, taking each in `order` to its bound in turn."""
+    bounds = (problem.upper if amount > 0 else problem.lower)[order]
+    room = np.abs(bounds - coefficients[order])
+    shares = fill_in_turn(abs(amount), room)
+    moved = coefficients[order] + math.copysign(1, amount) * shares
+    coefficients[order] = np.where(shares == room, bounds, moved)
+
+
+def fill_in_turn(amount: float, room: Vector) -> Vector:
+    """Share out `amount`, giving each place all it has room for until nothing is left."""
+    room = np.minimum(room, amount)
+    left = amount - (np.cumsum(room) - room)
+    dust = 1e-13 * amount  # rounding should not leave a variable just off its bound
+    return np.where(left > room - dust, room, np.where(left > dust, left, 0.0))
+
+
+def make_feasible(problem: DualProblem, guess: Vector, scores: Vector) -> Vector:
+    """Return a feasible point near `guess`, by raising high scorers or lowering low ones."""
+    coefficients = np.clip(guess, problem.lower, problem.upper)
+    for group, total in zip(problem.groups, problem.totals, strict=True):
+        missing = float(total - coefficients[group].sum())
+        if abs(missing) > 1e-13 * np.abs(coefficients[group]).sum():
+            order = np.argsort(-math.copysign(1, missing) * scores[group], kind="stable")
+            _shift(problem, coefficients, group.start + order, missing)
+    return coefficients
+
+
+def cold_start(problem: DualProblem) -> Start:
+    """Start from as near to zero as the totals allow."""
+    zeros = np.zeros(len(problem.rows))
+    return Start(make_feasible(problem, zeros, zeros) if problem.totals.any() else zeros)
+
+
+def choose_sample(n_rows: int) -> Mask:
+    """Mark a share of the rows, evenly spread but in step with no period that they may have."""
+    golden_ratio = (1 + math.sqrt(5)) / 2
+    position = np.arange(n_rows) * golden_ratio
+    return np.asarray(position - np.floor(position) < _SAMPLE_SHARE)
+
+
+def _scores(problem: DualProblem, earlier: Checkpoint) -> Vector:
+    """Return each variable's score under the earlier model, less its group's level."""
+    levels = np.repeat(earlier.levels, np.diff(problem.edges))
+    return np.asarray(problem.linear - earlier.field[problem.rows] - levels)
+
+
+def _leaders(problem: DualProblem, scores: Vector, n_support: float) -> Indices:
+    """Return the variables most strongly pulled away from zero, strongest first, NaN last."""
+    pull = np.where(problem.upper > 0, scores, -scores)
+    count = min(int(_ACTIVE_MULTIPLE * n_support) + _ACTIVE_SPARE, len(pull))
+    leaders = np.argpartition(-pull, count - 1)[:count]
+    return leaders[np.argsort(-pull[leaders])]
+
+
+def _with_active(coefficients: Vector, *others: Indices) -> Start:
+    active = coefficients != 0
+    for indices in others:
+        active[indices] = True
+    return Start(coefficients, np.flatnonzero(active))
+
+
+def extrapolate(problem: DualProblem, sample: Checkpoint) -> Start:
+    """Guess the optimum from a subsample's, whose field is known on every row.
+
+    The worst violators go to their bounds, in the proportion found in the sample.
+    """
+    scores, solved = _scores(problem, sample), sample.coefficients
+    leaders = _leaders(problem, scores, np.count_nonzero(solved) / _SAMPLE_SHARE)
+    guess = np.zeros(len(scores))
+    bounded = min(
+        solved[solved == sample.capacity].sum(), -solved[solved == -sample.capacity].sum()
+    )
+    if bounded > 0 and not problem.totals.any():
+        amount = float(bounded) * _BOUNDED_SHARE / _SAMPLE_SHARE
+        _shift(problem, guess, leaders[problem.upper[leaders] > 0], amount)
+        _shift(problem, guess, leaders[problem.lower[leaders] < 0], -amount)
+    return _with_active(make_feasible(problem, guess, scores), leaders)
+
+
+def resume(problem: DualProblem, earlier: Checkpoint, field: Field, tol: float) -> Start:
+    """Start from an earlier solution, and give `field` what is still known of it."""
+    support = np.flatnonzero(earlier.coefficients)
+    if not len(support):
+        return cold_start(problem)
+    old, new = earlier.capacity[support], problem.capacity(len(earlier.capacity))[support]
+    with np.errstate(invalid="ignore"):
+        ratio = float(np.median(new / old))
+    mostly_bounded = np.mean(np.abs(earlier.coefficients[support]) == old) >= _MOSTLY_BOUNDED
+    scale = ratio if 0 < ratio < 1 or (mostly_bounded and 1 < ratio < math.inf) else 1.0
+
+    is_known = ~np.isnan(earlier.field)
+    error = scale * earlier.field_error
+    # Float32 work is checked in float64 afterwards, so it can start from rougher values.
+    if error < tol * problem.score_unit * (10 if field.precision is np.float32 else 1e-3):
+        rows = np.flatnonzero(is_known)
+        field.record(rows, scale * earlier.field[rows], scale * earlier.coefficients)
+        field.inherited_error = error
+
+    scores = _scores(problem, earlier)
+    guess = scale * earlier.coefficients[problem.rows]
+    guess = make_feasible(problem, guess, np.nan_to_num(scores))
+    new_variables = np.flatnonzero((earlier.capacity == 0)[problem.rows])
+    leaders = _leaders(problem, scores, len(support) + len(new_variables))
+    return _with_active(guess, leaders, new_variables)

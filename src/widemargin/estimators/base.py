@@ -1,0 +1,256 @@
+"""What every kernel estimator does: set up a fit, keep its result, and score new samples."""
+
+import math
+import time
+import warnings
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import _num_samples, check_is_fitted
+
+from widemargin.arrays import Array, Indices, Matrix, Samples, Vector
+from widemargin.compute.rows import as_rows
+from widemargin.compute.threads import Workers, count_threads, split
+from widemargin.dual.optimum import Optimum
+from widemargin.dual.settings import UNLIMITED, Settings
+from widemargin.estimators import kernel_choice
+from widemargin.estimators.validation import check_samples
+from widemargin.exceptions import KernelOverflowError
+from widemargin.kernels.seam import Expansion, Kernel
+from widemargin.kernels.stored import take
+from widemargin.solution import Solution
+from widemargin.training.batch import Task, solve_all
+from widemargin.training.distinct import DistinctRows
+from widemargin.training.memory import Memory
+from widemargin.training.multiclass import OneAgainstRest, Scheme
+from widemargin.training.progress import progress_bar
+
+_SCORES_AT_ONCE = 2**22
+
+_ADVICE = {
+    "max_iter": (
+        "Solver terminated early (max_iter={max_iter}).  Consider pre-processing your data "
+        "with StandardScaler or MinMaxScaler. Or raise max_iter; warm_start=True resumes."
+    ),
+    "max_time": (
+        "Solver terminated early (max_time={max_time}) with the best model so far. Raise "
+        "max_time, or fit again with warm_start=True to resume. Scaling the data may help."
+    ),
+    "stalled": (
+        "Solver stalled before reaching tol={tol}: the problem is too ill-conditioned for "
+        "float64. Try scaling the data with StandardScaler, a smaller C, gamma or degree, "
+        "or a larger tol."
+    ),
+}
+
+
+class _Prepared(NamedTuple):
+    dual_coef: Any  # the arrays that the expansion was made from
+    support_vectors: Any
+    expansion: Expansion
+
+
+# Packed support vectors suit one CPU only, so they stay out of the model and its pickles.
+_PREPARED: "weakref.WeakKeyDictionary[KernelMachine, _Prepared]" = weakref.WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Job:
+    """The parts of one fit that all its problems share."""
+
+    X: Samples
+    distinct: DistinctRows
+    kernel: Kernel
+    settings: Settings
+    workers: Workers
+
+
+class Outcome(NamedTuple):
+    """One binary problem's part of the model, in terms of the samples as given."""
+
+    samples: Indices
+    coefficients: Vector
+    intercept: float
+    margin: float
+    solution: Solution
+
+    @classmethod
+    def of(cls, job: Job, task: Task, optimum: Optimum, costs: Vector) -> "Outcome":
+        """`costs` is each distinct row's bound for a unit of weight."""
+        scaled = costs[task.rows] * optimum.scale
+        samples, coefficients = job.distinct.spread(task.rows, optimum.coefficients, scaled)
+        return cls(samples, coefficients, optimum.intercept, optimum.margin, optimum.solution)
+
+    @classmethod
+    def constant(cls, score: float) -> "Outcome":
+        solution = Solution("optimal", 0.0, 0.0, 0.0, 0)
+        return cls(np.empty(0, np.intp), np.empty(0), score, math.inf, solution)
+
+
+class KernelMachine(BaseEstimator):
+    """Base of the estimators whose model is a weighted sum of kernel values."""
+
+    def _set_parameters(self, parameters: dict[str, Any]) -> None:
+        for name, value in parameters.items():
+            if name not in ("self", "__class__"):
+                setattr(self, name, value)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = self.kernel != "precomputed"
+        return tags
+
+    @contextmanager
+    def _fitting(self) -> Iterator[Workers]:
+        """Start the clock. If the fit fails or is interrupted, the earlier model is kept."""
+        self._validate_params()
+        before = dict(self.__dict__)
+        limit = math.inf if self.max_time is None else self.max_time
+        try:
+            yield Workers(count_threads(self.n_jobs), time.monotonic() + limit)
+        except BaseException:
+            self.__dict__.clear()
+            self.__dict__.update(before)
+            raise
+        for status, advice in _ADVICE.items():
+            if any(solution.status == status for solution in self.solutions_):
+                warnings.warn(advice.format_map(vars(self)), ConvergenceWarning, stacklevel=4)
+
+    def _prepare(self, X: Samples, targets: Vector, weights: Vector, workers: Workers) -> Job:
+        content = as_rows(X) if kernel_choice.is_named(self.kernel) else None
+        distinct = DistinctRows(content, targets, weights, workers)
+        self._gamma = kernel_choice.resolve_gamma(self, X, distinct)
+        kernel = kernel_choice.training_kernel(self, X, distinct.samples)
+        settings = Settings(
+            tol=float(self.tol),
+            max_iter=UNLIMITED if self.max_iter == -1 else min(int(self.max_iter), UNLIMITED),
+            shrinking=bool(self.shrinking),
+            cache_bytes=self.cache_size * 2**20,
+        )
+        if callable(self.kernel):  # which may not be safe to call from two threads
+            workers = workers.share(1, workers.deadline)
+        return Job(X, distinct, kernel, settings, workers)
+
+    def _solve(self, job: Job, tasks: Sequence[Task]) -> list[Optimum]:
+        function, keys = kernel_choice.kernel_function(self), job.distinct.keys
+        if self.warm_start and hasattr(self, "_memory"):
+            tasks = self._memory.recall(function, keys, tasks)
+        with progress_bar(type(self).__name__, self.tol, shown=bool(self.verbose)) as progress:
+            optima = solve_all(tasks, job.kernel, job.settings, job.workers, progress)
+        self._memory: Memory = Memory.of(function, keys, tasks, optima, every_row=self.warm_start)
+        return optima
+
+    def _keep(self, X: Samples, outcomes: Sequence[Outcome], labels: Indices) -> None:
+        """Set the fitted attributes. Support vectors are grouped by label, as in LIBSVM."""
+        samples = np.concatenate([outcome.samples for outcome in outcomes])
+        support = np.flatnonzero(np.bincount(samples))
+        support = support[np.argsort(labels[support], kind="stable")]
+        positions = np.empty(len(labels), np.intp)
+        positions[support] = np.arange(len(support))
+        problems = np.repeat(np.arange(len(outcomes)), [len(each.samples) for each in outcomes])
+        values = np.concatenate([outcome.coefficients for outcome in outcomes])
+        dual_coef = self._scheme.to_dual_coef(values, positions[samples], problems, labels[support])
+        self.intercept_ = np.array([outcome.intercept for outcome in outcomes])
+        if not (np.isfinite(values).all() and np.isfinite(self.intercept_).all()):
+            raise KernelOverflowError
+
+        self.support_ = support.astype(np.int32)
+        self.n_support_ = np.bincount(labels[support], minlength=self._scheme.n_classes).astype(
+            np.int32
+        )
+        self.support_vectors_, self.dual_coef_ = np.empty((0, 0)), dual_coef
+        if kernel_choice.is_named(self.kernel):
+            self.support_vectors_ = X[support].astype(np.float64, copy=False)
+            self.dual_coef_ = type(X)(dual_coef) if sparse.issparse(X) else dual_coef
+        is_callable = callable(self.kernel)
+        self._references = kernel_choice.reference_samples(X, support) if is_callable else None
+        self.shape_fit_ = getattr(X, "shape", (len(labels),))
+        self.margin_ = np.array([outcome.margin for outcome in outcomes])
+        self.solutions_ = [outcome.solution for outcome in outcomes]
+        finished = all(each.status in ("optimal", "stationary") for each in self.solutions_)
+        self.fit_status_ = 0 if finished else 1
+
+    @property
+    def _scheme(self) -> Scheme:
+        """The model's problems and their layout. Unless it has classes, there is one."""
+        return OneAgainstRest(1)
+
+    def _weights(self) -> sparse.csr_array:
+        labels = np.repeat(np.arange(len(self.n_support_)), self.n_support_)
+        return self._scheme.from_dual_coef(self._dense_dual_coef(), labels)
+
+    def _dense_dual_coef(self) -> Matrix:
+        dual_coef = self.dual_coef_
+        return np.asarray(dual_coef.toarray() if sparse.issparse(dual_coef) else dual_coef)
+
+    def _expansion(self) -> Expansion:
+        known = _PREPARED.get(self)
+        if (
+            known
+            and known.dual_coef is self.dual_coef_
+            and known.support_vectors is self.support_vectors_
+        ):
+            return known.expansion
+        # Compiled code trusts these sizes.
+        sizes = {self.dual_coef_.shape[1], len(self.support_), int(self.n_support_.sum())}
+        shape = len(self.support_), getattr(self, "n_features_in_", 0)
+        is_named = kernel_choice.is_named(self.kernel)
+        if len(sizes) > 1 or (is_named and self.support_vectors_.shape != shape):
+            raise ValueError(f"The internal representation of {type(self).__name__} was altered")
+        expansion = kernel_choice.expansion(self, self._weights())
+        _PREPARED[self] = _Prepared(self.dual_coef_, self.support_vectors_, expansion)
+        return expansion
+
+    def _in_batches(self, X: Any, compute: Callable[[Samples, Workers], Array]) -> Array:
+        """Validate X, and apply `compute` to few enough samples at a time to bound memory."""
+        check_is_fitted(self)
+        X = check_samples(self, X, reset=False)
+        workers = Workers(count_threads(self.n_jobs))
+        at_most = 1 + _SCORES_AT_ONCE // len(self.intercept_)
+        batches = split(_num_samples(X), 1, at_most=at_most)
+        if len(batches) <= 1:
+            return compute(X, workers)
+        return np.concatenate([compute(take(X, batch), workers) for batch in batches])
+
+    def _scores(self, X: Samples, workers: Workers) -> Matrix:
+        """Return each problem's score, computed in float64."""
+        scores = self._expansion().evaluate(X, workers) + self.intercept_
+        if not np.isfinite(scores).all():
+            raise ValueError("Kernel values overflow on X. Scale it as the training data was.")
+        return np.asarray(scores)
+
+    def _decide(
+        self, X: Samples, workers: Workers, choose: Callable[[Matrix], tuple[Indices, Vector]]
+    ) -> Indices:
+        """Return the choices that float64 scores would give, using float32 where it is safe.
+
+        `choose` gives each row's choice, and how far its scores could move without changing it.
+        """
+        sums, errors = self._expansion().estimate(X, workers)
+        choices, clearances = choose(sums + self.intercept_)
+        doubtful = np.flatnonzero(~((errors <= clearances) & np.isfinite(clearances)))
+        if len(doubtful):
+            choices[doubtful] = choose(self._scores(take(X, doubtful), workers))[0]
+        return choices
+
+    @property
+    def coef_(self) -> Any:
+        """The weight of each feature in each problem. Only for the linear kernel."""
+        if self.kernel != "linear":
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        check_is_fitted(self)
+        coef = self._weights().T @ self.support_vectors_
+        if sparse.issparse(coef):
+            coef = type(self.support_vectors_)(coef)
+            coef.sort_indices()
+        (coef.data if sparse.issparse(coef) else coef).flags.writeable = False
+        return coef

@@ -1,0 +1,241 @@
+"""What the kernel classifiers share: classes, their weights, labels and probabilities."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import compute_class_weight
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+
+from widemargin.arrays import Array, Indices, Mask, Matrix, Samples, Vector
+from widemargin.compute.threads import Workers
+from widemargin.dual.problem import DualProblem
+from widemargin.estimators.base import Job, KernelMachine, Outcome
+from widemargin.estimators.validation import check_samples, check_targets, check_weights
+from widemargin.exceptions import NotSeparableError
+from widemargin.training.batch import Task
+from widemargin.training.calibration import Calibration
+from widemargin.training.folds import out_of_fold_scores
+from widemargin.training.multiclass import Scheme, Sides, Standings, choose_scheme, find_sides
+
+PARAMETERS = (
+    *("probability", "class_weight", "multi_class", "decision_function_shape"),
+    *("break_ties", "random_state"),
+)
+
+
+def _has_probabilities(model: "KernelClassifier") -> bool:
+    if not model.probability:
+        raise AttributeError("predict_proba is not available when probability=False")
+    return True
+
+
+class KernelClassifier(ClassifierMixin, KernelMachine):
+    """Base of SVC and NuSVC, which differ only in the problem that they pose."""
+
+    def _formulate(self, positive: Mask, costs: Vector) -> DualProblem:
+        raise NotImplementedError
+
+    def _cost(self) -> float:
+        """Return the bound on the coefficient of a row of weight one."""
+        raise NotImplementedError
+
+    def _check_feasible(self, class_totals: Vector) -> None:
+        if np.count_nonzero(class_totals) < 2:
+            raise ValueError(
+                "Invalid input - all samples with positive weights belong to the same class. "
+                "Give a positive sample weight and class weight to at least two classes."
+            )
+
+    def _explain_no_margin(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def _scheme(self) -> Scheme:
+        return choose_scheme(self._multi_class, len(self.classes_))
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples; for kernel="precomputed", their (n_samples, n_samples) kernel matrix.
+        y : array-like of shape (n_samples,)
+            Their classes.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A weight of k is the same as k copies of the sample.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        with self._fitting() as workers:
+            X = check_samples(self, X, reset=True)
+            weights = check_weights(sample_weight, X)
+            labels = self._learn_classes(check_targets(self, y, X), weights)
+            job = self._prepare(X, labels.astype(np.float64), weights, workers)
+            self._fit_problems(job, labels)
+        return self
+
+    def _learn_classes(self, y: Array, weights: Vector) -> Indices:
+        if y.dtype.kind not in "biu" or len(y) < 1000:  # slow, and integers always pass
+            check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError(
+                f"The number of classes has to be greater than one; got {len(self.classes_)} class"
+            )
+        if self.multi_class == "ovr" and self.decision_function_shape == "ovo":
+            raise ValueError(
+                'multi_class="ovr" trains no pairs, so it has no scores for '
+                'decision_function_shape="ovo". Change one of them.'
+            )
+        self._multi_class = self.multi_class
+        totals = np.bincount(labels, weights)
+        if self.class_weight == "balanced":  # a class without weight is as good as absent
+            share = totals.sum() / np.count_nonzero(totals)
+            self.class_weight_ = np.divide(share, totals, np.ones_like(totals), where=totals > 0)
+        elif self.class_weight:
+            classes = self.classes_
+            self.class_weight_ = compute_class_weight(self.class_weight, classes=classes, y=classes)
+        else:
+            self.class_weight_ = np.ones(len(totals))
+        if not np.all(np.isfinite(self.class_weight_) & (self.class_weight_ >= 0)):
+            raise ValueError(f"class_weight must be finite and not negative: {self.class_weight}")
+        self._check_feasible(totals * self.class_weight_)
+        return labels
+
+    def _fit_problems(self, job: Job, sample_labels: Indices) -> None:
+        scheme, labels = self._scheme, job.distinct.targets.astype(np.intp)
+        class_weights = self.class_weight_[labels]
+        rows = np.flatnonzero(class_weights)
+        unit_costs = np.multiply(
+            self._cost(), class_weights, np.zeros(len(labels)), where=class_weights > 0
+        )
+        costs = unit_costs * job.distinct.weights
+
+        def formulate(sides: Sides) -> DualProblem:
+            return self._formulate(sides.positive, costs[sides.rows])
+
+        all_sides = find_sides(scheme, labels, rows)
+        tasks = [Task(sides.rows, formulate(sides)) for sides in all_sides if sides.is_contested]
+        try:
+            solved = zip(tasks, self._solve(job, tasks), strict=True)
+        except NotSeparableError:
+            raise NotSeparableError(self._explain_no_margin()) from None
+        outcomes = [
+            Outcome.of(job, *next(solved), unit_costs)
+            if sides.is_contested
+            else Outcome.constant(sides.walkover)
+            for sides in all_sides
+        ]
+        self._keep(job.X, outcomes, sample_labels)
+        self.n_iter_ = np.array([solution.n_iter for solution in self.solutions_])
+
+        self._calibration = None
+        if self.probability:
+            held_out, scores = out_of_fold_scores(
+                job.kernel, scheme, labels, rows, formulate, job.settings, job.workers
+            )
+            weights = (class_weights * job.distinct.weights)[held_out]
+            present = np.bincount(labels[rows], minlength=scheme.n_classes) > 0
+            standings = scheme.standings(scores)
+            self._calibration = Calibration.fit(standings, labels[held_out], weights, present)
+
+    def _winners(self, standings: Standings) -> Indices:
+        return np.asarray((standings.scores if self.break_ties else standings.votes).argmax(axis=1))
+
+    def _choose(self, scores: Matrix) -> tuple[Indices, Vector]:
+        if len(self.classes_) == 2:
+            return (scores[:, 0] > 0).astype(np.intp), np.abs(scores[:, 0])
+        standings = self._scheme.standings(scores)
+        return self._winners(standings), np.maximum(standings.leads.max(axis=1), 0.0)
+
+    def predict(self, X: Any) -> Array:
+        """Return the class of each sample.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples; for kernel="precomputed", their kernel with the training samples.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,)
+            The classes.
+        """
+        labels = self._in_batches(X, partial(self._decide, choose=self._choose))
+        return np.asarray(self.classes_[labels])
+
+    def decision_function(self, X: Any) -> Array:
+        """Return the scores of each sample.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples, as for `predict`.
+
+        Returns
+        -------
+        scores : ndarray
+            With two classes, one score for each sample, positive for `classes_[1]`.
+            Otherwise a column for each class, or for each pair of classes if
+            `decision_function_shape` is "ovo".
+        """
+
+        def compute(X: Samples, workers: Workers) -> Array:
+            scores = self._scores(X, workers)
+            if len(self.classes_) == 2:
+                return scores[:, 0]
+            by_class = self.decision_function_shape == "ovr"
+            return self._scheme.standings(scores).scores if by_class else scores
+
+        return np.ascontiguousarray(self._in_batches(X, compute))
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> Matrix:
+        """Return the probability of each class. The predicted class always has the largest.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples, as for `predict`.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
+
+        def compute(X: Samples, workers: Workers) -> Matrix:
+            if self._calibration is None:
+                raise NotFittedError(
+                    "predict_proba is not available when fitted with probability=False"
+                )
+            standings = self._scheme.standings(self._scores(X, workers))
+            return self._calibration.probabilities(standings, self._winners(standings))
+
+        return np.ascontiguousarray(self._in_batches(X, compute))
+
+    @available_if(_has_probabilities)
+    def predict_log_proba(self, X: Any) -> Matrix:
+        """Return the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples, as for `predict`.
+
+        Returns
+        -------
+        log_probabilities : ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`.
+        """
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(self.predict_proba(X)))

@@ -1,0 +1,150 @@
+"""Copies of rows in the order and precision in which the tile reads them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from widemargin.arrays import Array, Indices, Precision, Vector
+from widemargin.compute.jit import compiled, inlined
+from widemargin.compute.rows import Rows, count_stored, row_entry, row_length
+from widemargin.compute.simd import aligned_empty, element, round_up
+from widemargin.kernels.forms import OffsetRule
+from widemargin.kernels.functions import Recipe
+from widemargin.kernels.layout import RARE, Layout
+
+
+class Packed(NamedTuple):
+    """Rows in panels of a fixed width. The last panel is filled up with blank rows."""
+
+    dense: Array  # [panel, feature, row in the panel], flattened
+    offsets: Array
+    # Row i has its common nonzeros from starts[2i], and its rare ones from starts[2i + 1].
+    starts: Indices
+    features: Array  # common features are numbered from zero; rare ones keep their numbers
+    values: Array
+    n_dense: int
+
+
+class Postings(NamedTuple):
+    """The rare nonzeros of some columns, in buckets by the low bits of the feature."""
+
+    starts: Array
+    features: Array
+    columns: Array
+    values: Array
+
+
+NO_POSTINGS = {
+    precision: Postings(*np.empty((3, 0), np.int32), np.empty(0, precision))
+    for precision in (np.float32, np.float64)
+}
+
+
+def pack(
+    X: Rows, rows: Indices, layout: Layout, recipe: Recipe, precision: Precision, width: int
+) -> Packed:
+    """Pack some rows of X in panels of `width`."""
+    n_padded, n_dense = round_up(len(rows), width), len(layout.centre)
+    n_sparse = X.n_features - n_dense
+    capacity = 1 + (n_sparse and min(count_stored(X, rows), len(rows) * n_sparse))
+    dense_end = n_padded * n_dense
+    storage = aligned_empty(dense_end + n_padded + capacity, precision)
+    packed = Packed(
+        dense=storage[:dense_end],
+        offsets=storage[dense_end : dense_end + n_padded],
+        starts=np.zeros(2 * n_padded + 1, np.intp),
+        features=np.empty(capacity, np.int32),
+        values=storage[dense_end + n_padded :],
+        n_dense=n_dense,
+    )
+    scratch = np.empty(width * (n_dense + 1))
+    _pack_into(X, rows, layout, recipe.centred, recipe.scale, recipe.offsets, scratch, packed)
+    return packed
+
+
+@inlined
+def _append(packed: Packed, stored: int, feature: int, value: float, wanted: bool) -> int:
+    """Write an entry, and keep it only if wanted: that saves a branch."""
+    packed.features[np.uintp(stored)], packed.values[np.uintp(stored)] = feature, value
+    return stored + (wanted & (value != 0))
+
+
+@compiled
+def _pack_into(
+    X: Rows,
+    rows: Indices,
+    layout: Layout,
+    centred: bool,
+    scale: float,
+    rule: OffsetRule,
+    scratch: Vector,
+    packed: Packed,
+) -> None:
+    n_dense, stored = packed.n_dense, 0
+    width = len(scratch) // (n_dense + 1)
+    offsets = scratch[width * n_dense :]
+    for first in range(0, len(packed.offsets), width):
+        for at in range(len(scratch)):
+            scratch[at] = 0.0
+        for lane in range(width):
+            index = first + lane
+            row = rows[min(index, len(rows) - 1)]
+            length = row_length(X, row) if index < len(rows) else 0
+            for position in range(length):
+                feature, value = row_entry(X, row, position)
+                place = element(layout.places, feature)
+                if place >= 0:
+                    scratch[np.uintp(place * width + lane)] = value
+                else:
+                    stored = _append(packed, stored, RARE - 1 - place, value * scale, place != RARE)
+            packed.starts[2 * index + 1] = stored
+            for position in range(length if layout.n_rare else 0):
+                feature, value = row_entry(X, row, position)
+                is_rare = element(layout.places, feature) == RARE
+                stored = _append(packed, stored, feature, value * scale, is_rare)
+            packed.starts[2 * index + 2] = stored
+            offset = 0.0
+            for at in range(packed.starts[2 * index], stored):
+                value = np.float64(element(packed.values, at))
+                offset += rule.sparse_squares * value * value + rule.sparse_magnitudes * abs(value)
+            offsets[lane] = offset
+        for place in range(n_dense):
+            source = scratch[place * width :]
+            target = packed.dense[first * n_dense + place * width :]
+            middle = layout.centre[place] if centred else 0.0
+            for lane in range(width):
+                target[lane] = (source[lane] - middle) * scale
+                rounded = np.float64(target[lane])
+                offsets[lane] += rule.dense_squares * rounded * rounded
+        for lane in range(width):
+            packed.offsets[first + lane] = offsets[lane]
+
+
+def invert(columns: Packed, layout: Layout) -> Postings:
+    """Index the rare nonzeros by feature."""
+    if not layout.n_rare:
+        return NO_POSTINGS[columns.values.dtype.type]
+    size = int(columns.starts[-1])
+    n_buckets = 1 << min(size, len(layout.places)).bit_length()
+    features, owners = np.empty((2, size), np.int32)
+    starts = np.zeros(n_buckets + 1, np.int32)
+    postings = Postings(starts, features, owners, np.empty(size, columns.values.dtype))
+    _invert_into(columns, postings)
+    return postings
+
+
+@compiled
+def _invert_into(columns: Packed, postings: Postings) -> None:
+    starts, mask = postings.starts, len(postings.starts) - 2
+    for column in range(len(columns.offsets)):
+        for at in range(columns.starts[2 * column + 1], columns.starts[2 * column + 2]):
+            starts[columns.features[at] & mask] += 1
+    for bucket in range(1, len(starts)):
+        starts[bucket] += starts[bucket - 1]
+    for column in range(len(columns.offsets)):
+        for at in range(columns.starts[2 * column + 1], columns.starts[2 * column + 2]):
+            feature = columns.features[at]
+            starts[feature & mask] -= 1
+            slot = starts[feature & mask]
+            postings.features[slot], postings.columns[slot] = feature, column
+            postings.values[slot] = columns.values[at]

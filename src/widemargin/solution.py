@@ -1,0 +1,33 @@
+"""The report on one optimisation problem."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Status: TypeAlias = Literal["optimal", "stationary", "max_iter", "max_time", "stalled"]
+
+
+@dataclass(frozen=True)
+class Solution:
+    """How a problem ended, and how far from the optimum its model can be.
+
+    Attributes
+    ----------
+    status : {"optimal", "stationary", "max_iter", "max_time", "stalled"}
+        "optimal" means that the optimality conditions hold within `tol` on every row, in
+        float64. "stationary" means the same for a kernel that is not positive
+        semidefinite, where other such points may be better.
+    primal_objective : float
+        An upper bound on the optimum. It is inf if the fit stopped before it was known.
+    dual_objective : float
+        A lower bound on the optimum. It is -inf if the fit stopped before it was known.
+    duality_gap : float
+        Their difference, or NaN if the kernel is not positive semidefinite.
+    n_iter : int
+        The number of pair updates.
+    """
+
+    status: Status
+    primal_objective: float
+    dual_objective: float
+    duality_gap: float
+    n_iter: int

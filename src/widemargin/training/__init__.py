@@ -1,0 +1,1 @@
+"""Arranges many solves: distinct rows, class pairs, folds, time limits and warm starts."""

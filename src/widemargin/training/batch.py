@@ -1,0 +1,86 @@
+"""Solves several problems on one kernel: side by side, and within one time limit."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from widemargin.arrays import Indices
+from widemargin.compute.threads import Workers
+from widemargin.dual.optimum import Optimum
+from widemargin.dual.problem import DualProblem
+from widemargin.dual.settings import Settings
+from widemargin.dual.solver import solve
+from widemargin.dual.start import Checkpoint
+from widemargin.kernels.seam import Kernel
+from widemargin.training.progress import Progress
+
+# Below this many rows a problem's time is mostly Python's, which threads cannot share.
+_LEAST_ROWS_ABREAST = 500
+
+
+class Task(NamedTuple):
+    """A problem on some rows of the kernel."""
+
+    rows: Indices
+    problem: DualProblem
+    checkpoint: Checkpoint | None = None
+
+
+def solve_all(
+    tasks: Sequence[Task],
+    kernel: Kernel,
+    settings: Settings,
+    workers: Workers,
+    progress: Progress | None = None,
+) -> list[Optimum]:
+    """Return each task's optimum.
+
+    Under a deadline each task gets its share of the time that is left, so that none goes
+    without a model. Those that ran out then resume with what the others did not use.
+    """
+    results: dict[int, Optimum] = {}
+    sizes = [len(task.rows) for task in tasks]
+    total = sum(sizes)
+    reports = [progress.reporter(size / total) if progress else None for size in sizes]
+
+    def run_pass(pending: list[int]) -> None:
+        n_abreast = workers.n_threads if _fit_abreast([sizes[i] for i in pending], workers) else 1
+        unstarted = np.cumsum([sizes[index] for index in reversed(pending)])[::-1]
+
+        def run(position: int) -> None:
+            index, now = pending[position], time.monotonic()
+            task, earlier = tasks[index], results.get(index)
+            share = min(1.0, n_abreast * sizes[index] / unstarted[position])
+            own = crew.share(workers.n_threads // n_abreast, now + share * (workers.deadline - now))
+            spent = earlier.solution.n_iter if earlier else 0
+            found = solve(
+                task.problem,
+                kernel if sizes[index] == kernel.n_rows else kernel.subset(task.rows),
+                replace(settings, max_iter=settings.max_iter - spent, report=reports[index]),
+                own,
+                earlier.checkpoint if earlier else task.checkpoint,
+            )
+            if spent:
+                n_iter = spent + found.solution.n_iter
+                found = replace(found, solution=replace(found.solution, n_iter=n_iter))
+            results[index] = found
+
+        crew = workers.share(n_abreast, math.inf)
+        crew.map(run, range(len(pending)))
+
+    pending = sorted(range(len(tasks)), key=lambda index: -sizes[index])
+    while pending:
+        run_pass(pending)
+        unfinished = [index for index in pending if results[index].solution.status == "max_time"]
+        pending = [] if workers.is_out_of_time else unfinished
+    return [results[index] for index in range(len(tasks))]
+
+
+def _fit_abreast(sizes: list[int], workers: Workers) -> bool:
+    """Whether one thread for each problem beats all threads on each in turn."""
+    is_balanced = sum(sizes) >= 1.5 * workers.n_threads * max(sizes)
+    return is_balanced and max(sizes) >= _LEAST_ROWS_ABREAST

@@ -1,0 +1,46 @@
+"""One progress bar for all the problems of a fit."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+class Progress:
+    """Shows how far the gaps have fallen towards `tol`, on a logarithmic scale."""
+
+    def __init__(self, bar: Any, tol: float) -> None:
+        self._bar, self._tol = bar, tol
+        self._lock = threading.Lock()
+
+    def reporter(self, share: float) -> Callable[[float], None]:
+        """Return a function that takes the gap of a problem that is `share` of the work."""
+        first, done = 0.0, 0.0
+
+        def report(gap: float) -> None:
+            nonlocal first, done
+            distance = math.log(max(gap / self._tol, 1.0))
+            first = max(first, distance)
+            now = max(done, 1 - distance / first if first else 1.0)
+            with self._lock:
+                self._bar.set_postfix_str(
+                    f"gap {max(gap, 0):.1e}, tol {self._tol:g}", refresh=False
+                )
+                self._bar.update(min(share * (now - done), 1 - self._bar.n))
+            done = now
+
+        return report
+
+
+@contextmanager
+def progress_bar(label: str, tol: float, *, shown: bool) -> Iterator[Progress | None]:
+    """Draw a bar on standard error, or as a widget in a notebook."""
+    if not shown:
+        yield None
+        return
+    from tqdm.auto import tqdm  # noqa: PLC0415  (slow to import, and seldom needed)
+
+    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+    with tqdm(total=1.0, desc=label, bar_format=layout, miniters=0) as bar:
+        yield Progress(bar, tol)
