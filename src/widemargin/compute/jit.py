@@ -31,6 +31,18 @@ def _digest_of_compiled_sources() -> str:
 _SOURCE_DIGEST = _digest_of_compiled_sources()
 
 
+class _CacheFiles(IndexDataCacheFile):
+    """Names each file of machine code after its signature.
+
+    Numba numbers them, and two processes that compile at once can pick the same number.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        name = self._data_name(int(hashlib.sha256(repr(key).encode()).hexdigest()[:12], 16))
+        self._save_data(name, data)
+        self._save_index({**self._load_index(), key: name})
+
+
 class _PackageCache(FunctionCache):
     """A disk cache that expires when any compiled source changes.
 
@@ -39,9 +51,7 @@ class _PackageCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file = IndexDataCacheFile(
-            self.cache_path, self._impl.filename_base, _SOURCE_DIGEST
-        )
+        self._cache_file = _CacheFiles(self.cache_path, self._impl.filename_base, _SOURCE_DIGEST)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk must not fail a fit

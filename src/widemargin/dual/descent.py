@@ -129,11 +129,10 @@ class Descent:
         patience = 200_000 + 2000 * self.kernel.n_rows
         best_gap, steps_at_best = math.inf, self.n_steps
         while True:
-            gap, target = self.active.gap, goal()
-            if math.isnan(gap):
+            if math.isnan(self.active.gap):
                 raise KernelOverflowError
-            if self.problem.coefficient_limit is not None:
-                self._require_margin(self.problem.coefficient_limit)
+            self._require_margin()
+            gap, target = self.active.gap, goal()
             if self.n_steps >= self.settings.max_iter:
                 return "max_iter"
             if self.settings.report and self.unit:
@@ -167,14 +166,21 @@ class Descent:
             self._size = min(2 * self._size, largest)
         return len(done.variables) > 0
 
-    def _require_margin(self, coefficient_limit: float) -> None:
-        """Raise once it is certain that b / r has no usable value."""
+    def _require_margin(self) -> None:
+        """If the model is b / r, raise once it is certain that r has no usable value."""
+        if self.problem.coefficient_limit is None:
+            return
         largest = min(1.0, float(np.abs(self.active.variables.coefficients).max()))
-        floor, error = largest * self._kernel_scale / coefficient_limit, self.error.estimate
+        floor = largest * self._kernel_scale / self.problem.coefficient_limit
         if self.field.precision is np.float64:
-            floor = max(floor, _LEAST_MARGIN * error)
-        else:
-            floor -= ERROR_ALLOWANCE * error
+            floor = max(floor, _LEAST_MARGIN * self.error.estimate)
+        if self.largest_margin > floor:
+            return
+        n_support = np.count_nonzero(self.coefficients)
+        if np.count_nonzero(self.active.variables.coefficients) < n_support:
+            self.widen()  # those set aside may have larger margins
+        if self.field.precision is np.float32:
+            floor -= ERROR_ALLOWANCE * self.error.estimate
         if self.largest_margin <= floor:
             raise NotSeparableError
 

@@ -6,7 +6,7 @@ from widemargin.arrays import Mask, Vector
 from widemargin.dual.problem import DualProblem
 
 # A nu-SVC that needs larger coefficients than this has, in effect, no margin.
-_LARGEST_NU_COEFFICIENT = 1e5
+_LARGEST_NU_COEFFICIENT = 1e6
 
 
 def soft_margin(positive: Mask, costs: Vector) -> DualProblem:
@@ -51,7 +51,7 @@ def hard_margin(positive: Mask) -> DualProblem:
 
 def nu_margin(positive: Mask, weights: Vector, nu: float) -> DualProblem:
     """Separate two classes with at most a share nu of the weight inside the margin."""
-    # A nu at its limit on all the rows may be just beyond it on a fold.
+    # Class weights, or a fold that lacks some rows, can put nu past its limit.
     mass = min(nu * weights.sum() / 2, weights[positive].sum(), weights[~positive].sum())
     return _nearest_hulls(positive, weights, mass, _LARGEST_NU_COEFFICIENT)
 

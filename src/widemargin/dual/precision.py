@@ -116,19 +116,17 @@ def _recompute_near_rows(descent: Descent, exact: Field) -> Indices:
 
 def _converge_in_double(descent: Descent) -> Status:
     settings = descent.settings
-    polishes = descent.kernel.n_rows <= _SMALL_PROBLEM and not settings.rough
-    tol = min(settings.tol, _POLISHED_TOLERANCE) if polishes else settings.tol
 
-    def goal() -> float:
+    def goal(tol: float = settings.tol) -> float:
         return max(tol * descent.unit - _noise_floor(descent), 2 * descent.error.estimate)
 
     checked_gap = math.inf
     while True:
         stop = descent.descend(goal)
-        if stop == "max_iter":
-            return stop
-        if settings.rough:
+        if stop == "max_iter" or settings.rough:
             return stop or "optimal"
+        if not stop and descent.kernel.n_rows <= _SMALL_PROBLEM:
+            descent.descend(lambda: goal(min(settings.tol, _POLISHED_TOLERANCE)))
         descent.widen()
         gap = descent.active.gap
         if gap + _noise_floor(descent) <= _tolerance(descent):

@@ -92,42 +92,50 @@ def run_smo(
         work[_SCORES, at] = work[_DIAGONAL, at] = 0.0
         for row in range(_BARS, len(work)):
             work[row, at] = _BARRED
-    for group in range(n_groups):
+    anchor = next_anchor = 0
+    for group in range(n_groups - 1, -1, -1):
         level = extremes[group, 1] if extremes[group, 1] < np.inf else extremes[group, 0]
+        anchor, next_anchor = 0, anchor
         for at in range(edges[group], edges[group + 1]):
+            if scores[at] == extremes[group, 0]:
+                anchor = at
             work[_SCORES, at] = min(max((scores[at] - level) / gap, -1e15), 1e15)
             scores[at] -= gap * work[_SCORES, at]
             work[_DIAGONAL, at] = block[at, at]
             _set_bars(variables, work, group, at)
 
-    tiny = roundoff**4
+    # Tags blur a height by a share of itself, so heights are measured from a floor that is
+    # `depth` below the score of `anchor`, a variable that is known to be able to rise.
+    # The next ones belong to the group whose turn is next.
+    depth = next_depth = 1.0
     n_steps = n_settled = group = i = j = 0
-    step = 0.0
-    # Tags blur a height by a share of itself, so heights are measured from just below the
-    # group's last pair. The second floor belongs to the group whose turn is next.
-    floor = next_floor = -1.0
+    step, tiny = 0.0, roundoff**4
     while n_settled < n_groups:
+        floor = work[_SCORES, anchor] + step / gap * (block[j, anchor] - block[i, anchor]) - depth
         height, riser = _move_and_find_riser(block, work, size, i, j, step / gap, group, floor)
         if n_steps == max_steps:
             break
-        i, step, widest = riser, 0.0, 0.0
-        least_curvature = roundoff * abs(work[_DIAGONAL, i]) + tiny
+        faller, step, widest = riser, 0.0, 0.0
+        least_curvature = roundoff * abs(work[_DIAGONAL, riser]) + tiny
         if height > 0:
-            j, widest = _find_faller(block, work, size, i, group, least_curvature)
-        if widest * gap > goal and work[_BARS + 2 * group + 1, j] == 0:
+            faller, widest = _find_faller(block, work, size, riser, group, least_curvature)
+        # With nothing to gain, the search returns any position, even one in the padding.
+        if widest * gap > goal and work[_BARS + 2 * group + 1, faller] == 0:
+            i, j = riser, faller
             curvature = np.float64(work[_DIAGONAL, i]) + work[_DIAGONAL, j] - 2.0 * block[i, j]
             step = gap * (work[_SCORES, i] - work[_SCORES, j]) / max(curvature, least_curvature)
             room_i, room_j = upper[i] - coefficients[i], coefficients[j] - lower[j]
-            step = min(step, room_i, room_j)
+            step = max(0.0, min(step, room_i, room_j))
             coefficients[i] = upper[i] if step == room_i else coefficients[i] + step
             coefficients[j] = lower[j] if step == room_j else coefficients[j] - step
             _set_bars(variables, work, group, i)
             _set_bars(variables, work, group, j)
-            n_steps, n_settled, floor = n_steps + 1, 0, work[_SCORES, j] - 2 * widest
+            n_steps, n_settled, anchor, depth = n_steps + 1, 0, j, widest
         else:
             n_settled += 1
         if n_groups == 2:
-            group, floor, next_floor = 1 - group, next_floor, floor
+            group, anchor, next_anchor = 1 - group, next_anchor, anchor
+            depth, next_depth = next_depth, depth
 
     for at in range(size):
         scores[at] += gap * work[_SCORES, at]

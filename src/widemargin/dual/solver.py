@@ -19,7 +19,8 @@ from widemargin.exceptions import NotSeparableError
 from widemargin.kernels.seam import Kernel
 from widemargin.solution import Solution, Status
 
-_LEAST_SAMPLED_ROWS = 6000
+# A subsample is solved first if there are this many rows, and K costs this much.
+_LEAST_SAMPLED_ROWS, _LEAST_SAMPLED_COST = 1500, 1e9
 _SAMPLE_TOLERANCE = 0.1
 # After the deadline, this share of the time used may go into measuring the duality gap.
 _GRACE_SHARE, _LEAST_GRACE = 0.1, 0.02
@@ -33,11 +34,14 @@ def solve(
     checkpoint: Checkpoint | None = None,
 ) -> Optimum:
     """Return the optimum, or the best model found within `max_iter` and the deadline."""
-    began, field = time.monotonic(), first_field(kernel)
+    began, field = time.monotonic(), first_field(kernel.cached(settings.cache_bytes))
     start, stand_in = None, None
     if checkpoint is not None:
         start = resume(problem, checkpoint, field, settings.tol)
-    elif kernel.n_rows >= _LEAST_SAMPLED_ROWS:
+    elif (
+        kernel.n_rows >= _LEAST_SAMPLED_ROWS
+        and kernel.n_rows**2 * kernel.entry_cost >= _LEAST_SAMPLED_COST
+    ):
         start, stand_in = _start_from_sample(problem, field, settings, workers)
         if stand_in and not start:
             return stand_in

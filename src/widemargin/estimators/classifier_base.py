@@ -44,8 +44,9 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         """Return the bound on the coefficient of a row of weight one."""
         raise NotImplementedError
 
-    def _check_feasible(self, class_totals: Vector) -> None:
-        if np.count_nonzero(class_totals) < 2:
+    def _check_feasible(self, totals: Vector) -> None:
+        """Raise unless the classes, with these total sample weights, pose a problem."""
+        if np.count_nonzero(totals * self.class_weight_) < 2:
             raise ValueError(
                 "Invalid input - all samples with positive weights belong to the same class. "
                 "Give a positive sample weight and class weight to at least two classes."
@@ -108,7 +109,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
             self.class_weight_ = np.ones(len(totals))
         if not np.all(np.isfinite(self.class_weight_) & (self.class_weight_ >= 0)):
             raise ValueError(f"class_weight must be finite and not negative: {self.class_weight}")
-        self._check_feasible(totals * self.class_weight_)
+        self._check_feasible(totals)
         return labels
 
     def _fit_problems(self, job: Job, sample_labels: Indices) -> None:

@@ -94,6 +94,7 @@ class NuSVC(KernelClassifier):
     nu : float, default=0.5
         At most this share of the samples misses the margin, and at least this share are
         support vectors. It cannot exceed twice the smaller class's share of any pair.
+        Where only `class_weight` puts it past that, the largest feasible value is used.
     {kernel_parameters}
     {classifier_parameters}
     {solver_parameters}
@@ -143,13 +144,16 @@ class NuSVC(KernelClassifier):
     def _formulate(self, positive: Mask, costs: Vector) -> DualProblem:
         return formulations.nu_margin(positive, costs, self.nu)
 
-    def _check_feasible(self, class_totals: Vector) -> None:
-        if np.count_nonzero(class_totals) < 2:
+    def _check_feasible(self, totals: Vector) -> None:
+        weighted = totals * self.class_weight_
+        if np.count_nonzero(weighted) < 2:
             raise ValueError(
                 "The specified nu is infeasible, as is any other: all samples with positive "
                 "weights belong to the same class. Give weight to at least two classes."
             )
-        limit, split = largest_nu(self._scheme, class_totals)
+        # Class weights can make a nu feasible. Where they make it infeasible, the problem
+        # takes the largest nu that they leave, since scikit-learn fits such a model too.
+        limit, split = max(largest_nu(self._scheme, each) for each in (totals, weighted))
         if self.nu > limit * (1 + 1e-12):
             names = self.classes_.tolist()
             other = "the rest" if split.negative == REST else repr(names[split.negative])

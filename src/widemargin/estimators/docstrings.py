@@ -21,7 +21,7 @@ or callable, default="rbf"
     shrinking : bool, default=True
         Whether to set aside rows that are far from the margin. Affects only speed.
     cache_size : float, default=200
-        Megabytes that each problem may keep between rounds. Affects only speed.
+        Megabytes for kernel values and packed rows kept between rounds. Affects only speed.
     verbose : bool or int, default=False
         Whether to show a progress bar with the remaining gap.
     max_iter : int, default=-1

@@ -22,6 +22,7 @@ from widemargin.kernels.stored import (
     call_kernel,
     take,
 )
+from widemargin.kernels.tile import TILE_COLUMNS
 from widemargin.kernels.tiled import TiledExpansion, TiledKernel
 from widemargin.training.distinct import DistinctRows
 
@@ -77,7 +78,9 @@ def reference_samples(X: Samples, support: Indices) -> tuple[Samples, Indices]:
 def expansion(model: Any, weights: sparse.csr_array) -> Expansion:
     """Return a fitted model's scores, less the intercepts, as a function of new samples."""
     function = kernel_function(model)
-    if function and (function.name == "linear" or not weights.shape[0]):
+    n_vectors = weights.shape[0]
+    # Up to one tile's width of support vectors costs no more than their sum would.
+    if function and (not n_vectors or (function.name == "linear" and n_vectors > TILE_COLUMNS)):
         return LinearExpansion(model.support_vectors_, weights)
     if function:
         return TiledExpansion(function, model.support_vectors_, weights)

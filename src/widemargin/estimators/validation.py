@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import assert_all_finite
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import (
     _check_sample_weight,
@@ -71,7 +72,8 @@ def check_samples(estimator: BaseEstimator, X: Any, *, reset: bool) -> Samples:
     if estimator.kernel == "precomputed":
         if sparse.issparse(X):
             raise TypeError("Sparse precomputed kernels are not supported. Pass X.toarray().")
-        _check_precomputed_width(estimator, X, reset=reset)
+        if not reset:
+            _check_precomputed_width(estimator, X)
     X = validate_data(estimator, X, accept_sparse="csr", dtype=_DTYPES, order="C", reset=reset)
     if sparse.issparse(X):
         X = type(X)(X)  # shares the arrays, but the checks below then leave the caller's alone
@@ -92,9 +94,10 @@ def _is_numeric_table(X: list[Any] | tuple[Any, ...]) -> bool:
     return table.ndim == 2 and table.dtype.kind in "biuf"
 
 
-def _check_precomputed_width(estimator: BaseEstimator, X: Any, *, reset: bool) -> None:
+def _check_precomputed_width(estimator: BaseEstimator, X: Any) -> None:
     shape = getattr(X, "shape", ())
-    if not reset and len(shape) == 2 and shape[1] != estimator.n_features_in_:
+    if len(shape) == 2 and shape[1] != estimator.n_features_in_:
+        assert_all_finite(X, input_name="X")  # scikit-learn reports that first
         raise ValueError(
             f"X has {shape[1]} features, but {type(estimator).__name__} is expecting "
             f"{estimator.n_features_in_} features as input: a precomputed kernel needs one "
@@ -128,9 +131,11 @@ def check_weights(sample_weight: Any, X: Samples) -> Vector:
     n_samples = _num_samples(X)
     if sample_weight is None:
         return np.ones(n_samples)
-    if np.ndim(sample_weight) > 1 or np.any(np.asarray(sample_weight, np.float64) > 0):
-        sample_weight = _check_sample_weight(sample_weight, np.empty(n_samples), dtype=np.float64)
-        return np.asarray(np.maximum(sample_weight, 0.0))
+    weights = _check_sample_weight(
+        sample_weight, np.empty(n_samples), dtype=np.float64, allow_all_zero_weights=True
+    )
+    if np.any(weights > 0):
+        return np.asarray(np.maximum(weights, 0.0))
     raise ValueError(
         "Invalid input - all samples have zero or negative weights. Sample weights must "
         "contain at least one non-zero number."

@@ -19,7 +19,7 @@ _FINISH_COST = 8.0  # the exponential or its like
 _SPARSE_LOOP_COST = 6.0
 _COMMON_STEP_COST = 2.5  # for each nonzero of the column: it loads what a dense step reuses
 _RARE_LOOP_COST = 10.0
-_RARE_STEP_COST = 64.0  # for each nonzero that both rows have: it is scalar
+_RARE_STEP_COST = 160.0  # for each nonzero that both rows have, with the search for it
 _MOST_COMMON_FEATURES = 1024  # unless they are really common; their table should stay in cache
 
 RARE = -1

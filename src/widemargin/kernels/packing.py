@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.arrays import Array, Indices, Precision, Vector
-from widemargin.compute.jit import compiled, inlined
+from widemargin.compute.jit import compiled, compiled_sums, inlined
 from widemargin.compute.rows import Rows, count_stored, row_entry, row_length
 from widemargin.compute.simd import aligned_empty, element, round_up
 from widemargin.kernels.forms import OffsetRule
@@ -14,7 +14,7 @@ from widemargin.kernels.layout import RARE, Layout
 
 
 class Packed(NamedTuple):
-    """Rows in panels of a fixed width. The last panel is filled up with blank rows."""
+    """Rows in panels of a fixed width. Copies of the last row fill up the last panel."""
 
     dense: Array  # [panel, feature, row in the panel], flattened
     offsets: Array
@@ -23,6 +23,13 @@ class Packed(NamedTuple):
     features: Array  # common features are numbered from zero; rare ones keep their numbers
     values: Array
     n_dense: int
+
+
+class Staging(NamedTuple):
+    """The dense features of one row as given, and of one panel's rows as they will be packed."""
+
+    row: Vector
+    panel: Array
 
 
 class Postings(NamedTuple):
@@ -46,7 +53,8 @@ def pack(
     """Pack some rows of X in panels of `width`."""
     n_padded, n_dense = round_up(len(rows), width), len(layout.centre)
     n_sparse = X.n_features - n_dense
-    capacity = 1 + (n_sparse and min(count_stored(X, rows), len(rows) * n_sparse))
+    rows = np.concatenate([rows, rows[-1:].repeat(n_padded - len(rows))])
+    capacity = 1 + (n_sparse and min(count_stored(X, rows), n_padded * n_sparse))
     dense_end = n_padded * n_dense
     storage = aligned_empty(dense_end + n_padded + capacity, precision)
     packed = Packed(
@@ -57,8 +65,9 @@ def pack(
         values=storage[dense_end + n_padded :],
         n_dense=n_dense,
     )
-    scratch = np.empty(width * (n_dense + 1))
-    _pack_into(X, rows, layout, recipe.centred, recipe.scale, recipe.offsets, scratch, packed)
+    staging = Staging(np.empty(n_dense), np.empty((width, n_dense), precision))
+    centre = layout.centre if recipe.centred else np.zeros(n_dense)
+    _pack_into(X, rows, layout, centre, recipe.scale, recipe.offsets, staging, packed)
     return packed
 
 
@@ -69,55 +78,71 @@ def _append(packed: Packed, stored: int, feature: int, value: float, wanted: boo
     return stored + (wanted & (value != 0))
 
 
+@inlined
+def _sort_row(
+    X: Rows, row: int, layout: Layout, scale: float, dense: Vector, packed: Packed, index: int
+) -> None:
+    """Put a row's dense features in `dense`, and append its sparse ones as row `index`."""
+    length, stored = row_length(X, row), packed.starts[2 * index]
+    if length == len(dense) == X.n_features:  # everything is dense: a plain copy vectorises
+        for position in range(length):
+            dense[position] = row_entry(X, row, position)[1]
+    else:
+        for place in range(len(dense)):
+            dense[place] = 0.0
+        for position in range(length):
+            feature, value = row_entry(X, row, position)
+            place = element(layout.places, feature)
+            if place >= 0:
+                dense[np.uintp(place)] = value
+            else:
+                stored = _append(packed, stored, RARE - 1 - place, value * scale, place != RARE)
+    packed.starts[2 * index + 1] = stored
+    for position in range(length if layout.n_rare else 0):
+        feature, value = row_entry(X, row, position)
+        is_rare = element(layout.places, feature) == RARE
+        stored = _append(packed, stored, feature, value * scale, is_rare)
+    packed.starts[2 * index + 2] = stored
+
+
+@compiled_sums
+def _sum_squares(values: Array) -> float:
+    total = 0.0
+    for at in range(len(values)):
+        total += np.float64(values[at]) ** 2
+    return total
+
+
 @compiled
 def _pack_into(
     X: Rows,
     rows: Indices,
     layout: Layout,
-    centred: bool,
+    centre: Vector,
     scale: float,
     rule: OffsetRule,
-    scratch: Vector,
+    staging: Staging,
     packed: Packed,
 ) -> None:
-    n_dense, stored = packed.n_dense, 0
-    width = len(scratch) // (n_dense + 1)
-    offsets = scratch[width * n_dense :]
+    width, n_dense = staging.panel.shape
     for first in range(0, len(packed.offsets), width):
-        for at in range(len(scratch)):
-            scratch[at] = 0.0
         for lane in range(width):
-            index = first + lane
-            row = rows[min(index, len(rows) - 1)]
-            length = row_length(X, row) if index < len(rows) else 0
-            for position in range(length):
-                feature, value = row_entry(X, row, position)
-                place = element(layout.places, feature)
-                if place >= 0:
-                    scratch[np.uintp(place * width + lane)] = value
-                else:
-                    stored = _append(packed, stored, RARE - 1 - place, value * scale, place != RARE)
-            packed.starts[2 * index + 1] = stored
-            for position in range(length if layout.n_rare else 0):
-                feature, value = row_entry(X, row, position)
-                is_rare = element(layout.places, feature) == RARE
-                stored = _append(packed, stored, feature, value * scale, is_rare)
-            packed.starts[2 * index + 2] = stored
-            offset = 0.0
-            for at in range(packed.starts[2 * index], stored):
-                value = np.float64(element(packed.values, at))
-                offset += rule.sparse_squares * value * value + rule.sparse_magnitudes * abs(value)
-            offsets[lane] = offset
+            index, staged = first + lane, staging.panel[lane]
+            _sort_row(X, rows[index], layout, scale, staging.row, packed, index)
+            for place in range(n_dense):
+                staged[place] = (staging.row[place] - centre[place]) * scale
+            # From the rounded values, so that a row's distance from itself cancels.
+            offset = rule.dense_squares * _sum_squares(staged) if rule.dense_squares else 0.0
+            if rule.sparse_squares or rule.sparse_magnitudes:
+                for at in range(packed.starts[2 * index], packed.starts[2 * index + 2]):
+                    size = abs(np.float64(element(packed.values, at)))
+                    offset += (rule.sparse_squares * size + rule.sparse_magnitudes) * size
+            packed.offsets[index] = offset
+        target, at = packed.dense[first * n_dense :], np.uintp(0)
         for place in range(n_dense):
-            source = scratch[place * width :]
-            target = packed.dense[first * n_dense + place * width :]
-            middle = layout.centre[place] if centred else 0.0
             for lane in range(width):
-                target[lane] = (source[lane] - middle) * scale
-                rounded = np.float64(target[lane])
-                offsets[lane] += rule.dense_squares * rounded * rounded
-        for lane in range(width):
-            packed.offsets[first + lane] = offsets[lane]
+                target[at] = element(staging.panel, lane * n_dense + place)
+                at += np.uintp(1)
 
 
 def invert(columns: Packed, layout: Layout) -> Postings:

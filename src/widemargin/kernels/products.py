@@ -1,6 +1,7 @@
 """Runs the tile over many rows and columns: in pieces that fit the caches, on all threads."""
 
 import threading
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,7 +89,7 @@ class Tiler(NamedTuple):
         columns, outputs = entries.row.astype(np.intp), entries.col.astype(np.intp)
         return Mixture(columns, outputs, entries.data.astype(self.precision))
 
-    def pieces(self, n_rows: int, n_threads: int, at_most: int = _PIECE_ROWS) -> list[slice]:
+    def pieces(self, n_rows: int, n_threads: int, at_most: int) -> list[slice]:
         """Cut rows into tasks. Each row's result is the same however they are cut."""
         at_most = min(at_most, max(_BUFFERED_ROWS, int(_PIECE_WORK / self.layout.entry_cost)))
         return split(n_rows, n_threads, at_most=at_most, multiple=lanes_of(self.precision))
@@ -116,23 +117,6 @@ class Tiler(NamedTuple):
         scratch = Scratch(zeros[:n_table], zeros[n_table:])
         sweep(self.recipe.form, rows, chunk.columns, chunk.postings, scratch, *destination)
 
-    def block(self, X: Rows, rows: Indices, workers: Workers) -> Array:
-        """Return K[rows, rows]."""
-        chunks = self.pack_columns(X, rows, None)
-        block = empty_block(round_up(len(rows), TILE_COLUMNS), len(rows), self.precision)
-        workers = self.enlist(workers, len(rows) ** 2)
-
-        def fill(piece: slice) -> None:
-            if piece.start:
-                workers.check()
-            packed, top = self.pack_rows(X, rows[piece]), 0
-            for chunk in chunks:
-                self.write(packed, chunk, block[top:], piece.start)
-                top += len(chunk.columns.offsets)
-
-        workers.map(fill, self.pieces(len(rows), workers.n_threads))
-        return block
-
 
 class TiledRows:
     """Rows of X that multiply packed columns, and stay packed if memory allows."""
@@ -149,10 +133,34 @@ class TiledRows:
         """Return the weighted sums of kernel values, with one row for each output."""
         tiler, n_rows = self._tiler, len(self._rows)
         sums = np.zeros((n_outputs, round_up(n_rows, lanes_of(tiler.precision))))
+
+        def add(rows: Packed, start: int, chunk: Chunk, top: int) -> None:
+            if isinstance(chunk.weights, Mixture):
+                block = empty_block(len(chunk.columns.offsets), len(rows.offsets), tiler.precision)
+                tiler.write(rows, chunk, block, 0)
+                mix(block, len(rows.offsets), chunk.weights, sums, start)
+            else:
+                tiler.add(rows, chunk, sums[0, start:])
+
+        self._visit(chunks, add, _BUFFERED_ROWS if n_outputs > 1 else _PIECE_ROWS)
+        return sums[:, :n_rows]
+
+    def write(self, chunks: list[Chunk], block: Array) -> None:
+        """Write K[chunks, rows] into the corner of `block`."""
+
+        def fill(rows: Packed, start: int, chunk: Chunk, top: int) -> None:
+            self._tiler.write(rows, chunk, block[top:], start)
+
+        self._visit(chunks, fill, _PIECE_ROWS)
+
+    def _visit(
+        self, chunks: list[Chunk], action: Callable[[Packed, int, Chunk, int], None], at_most: int
+    ) -> None:
+        """Call action(rows, first row, chunk, first column) for each piece and each chunk."""
         if not chunks:
-            return sums[:, :n_rows]
-        n_columns = len(chunks[0].columns.offsets)
-        workers = tiler.enlist(self._workers, n_rows * n_columns * len(chunks))
+            return
+        tiler, n_rows, chunk_size = self._tiler, len(self._rows), len(chunks[0].columns.offsets)
+        workers = tiler.enlist(self._workers, n_rows * chunk_size * len(chunks))
 
         def run(piece: slice) -> None:
             rows = self._packed.get(piece.start) or tiler.pack_rows(self._X, self._rows[piece])
@@ -161,13 +169,8 @@ class TiledRows:
             for index, chunk in enumerate(chunks):
                 if index or piece.start:
                     workers.check()
-                if isinstance(chunk.weights, Mixture):
-                    block = empty_block(n_columns, len(rows.offsets), tiler.precision)
-                    tiler.write(rows, chunk, block, 0)
-                    mix(block, len(rows.offsets), chunk.weights, sums, piece.start)
-                else:
-                    tiler.add(rows, chunk, sums[0, piece.start :])
+                action(rows, piece.start, chunk, index * chunk_size)
 
-        at_most = _BUFFERED_ROWS if n_outputs > 1 else _PIECE_ROWS
-        workers.map(run, tiler.pieces(n_rows, self._workers.n_threads, at_most))
-        return sums[:, :n_rows]
+        # Kept rows must be cut the same way each time, however large the job is.
+        n_threads = self._workers.n_threads if self._keeps else workers.n_threads
+        workers.map(run, tiler.pieces(n_rows, n_threads, at_most))

@@ -32,11 +32,18 @@ class Kernel(Protocol):
         """The order of K."""
 
     @property
+    def entry_cost(self) -> float:
+        """The rough cost of one entry, in multiply-adds."""
+
+    @property
     def is_semidefinite(self) -> bool:
         """False if K may have negative eigenvalues, so that duality proves nothing."""
 
     def subset(self, rows: Indices) -> "Kernel":
         """Return K[rows][:, rows], sharing the data."""
+
+    def cached(self, n_bytes: float) -> "Kernel":
+        """Return K for one problem, storing up to this much of itself if that pays."""
 
     def noise(self, precision: Precision) -> Vector:
         """Return the rounding error of a typical entry in each column; inf if unusable."""

@@ -1,6 +1,6 @@
 """Kernels whose values come from the user: as a matrix, or from a callable."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -9,16 +9,14 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import _num_samples
 
 from widemargin.arrays import Array, Indices, Matrix, Precision, Samples, Vector
-from widemargin.compute.jit import compiled
-from widemargin.compute.simd import element
 from widemargin.compute.threads import Workers, split
-from widemargin.kernels.blocks import empty_block
-from widemargin.kernels.seam import ROUNDOFF, BoundRows
+from widemargin.kernels.blocks import add_part, copy_part, empty_block
+from widemargin.kernels.cache import MOST_CACHED_ROWS, CachedKernel
+from widemargin.kernels.seam import ROUNDOFF, Kernel
 
 KernelCallable: TypeAlias = Callable[[Samples, Samples], Any]
 
 _ENTRIES_AT_ONCE = 2**22  # between looks at the clock, and in one call of a callable
-_LEAST_SHARED_ENTRIES = 2**18
 _PROBED_ROWS = 128
 
 
@@ -71,28 +69,10 @@ def call_kernel(function: KernelCallable, left: Samples, right: Samples) -> Matr
     return values
 
 
-@compiled
-def _gather(matrix: Array, columns: Indices, rows: Indices, block: Array) -> None:
-    for j in range(len(columns)):
-        source, target = matrix[columns[j]], block[j]
-        for i in range(len(rows)):
-            target[i] = element(source, rows[i])
-        for i in range(len(rows), len(target)):
-            target[i] = 0.0
-
-
-@compiled
-def _add_columns(
-    matrix: Array, columns: Indices, rows: Indices, weights: Vector, sums: Vector
-) -> None:
-    for j in range(len(columns)):
-        source, weight = matrix[columns[j]], weights[j]
-        for i in range(len(rows)):
-            sums[i] += weight * element(source, rows[i])
-
-
 class StoredKernel:
     """K[rows, rows] of a source. It is always read in float64, which costs nothing more."""
+
+    entry_cost = 50.0  # that of a value read from memory; a callable's is not known
 
     def __init__(self, source: Source, rows: Indices, scale: float, is_semidefinite: bool) -> None:
         self.source, self.rows = source, rows
@@ -103,7 +83,7 @@ class StoredKernel:
         """Learn the size of the values, and look for negative eigenvalues, on a few rows."""
         probed = rows[:: -(-len(rows) // _PROBED_ROWS)].copy()
         block = np.empty((len(probed), len(probed)))
-        _gather(*source.fetch(probed, probed), block)
+        copy_part(*source.fetch(probed, probed), block, Workers())
         scale = float(np.abs(block).max())
         # The allowance covers a matrix that was rounded to float32.
         is_semidefinite = bool(np.linalg.eigvalsh(block)[0] >= -1e-5 * scale)
@@ -120,14 +100,19 @@ class StoredKernel:
         error = ROUNDOFF[precision] * self._scale if precision is np.float64 else np.inf
         return np.full(self.n_rows, error)
 
+    def cached(self, n_bytes: float) -> Kernel:
+        if isinstance(self.source, MatrixSource) or self.n_rows > MOST_CACHED_ROWS:
+            return self
+        return CachedKernel(self, np.float64, n_bytes)
+
     def block(self, rows: Indices, precision: Precision, workers: Workers) -> Array:
-        block, rows = empty_block(len(rows), len(rows), precision), self.rows[rows]
-        _gather(*self.source.fetch(rows, rows), block)
+        block = empty_block(len(rows), len(rows), precision)
+        self.bind(rows, precision, workers).write(rows, block)
         return block
 
     def bind(
         self, rows: Indices, precision: Precision, workers: Workers, *, keep_bytes: float = 0
-    ) -> BoundRows:
+    ) -> "_StoredRows":
         return _StoredRows(self, self.rows[rows], workers)
 
 
@@ -135,23 +120,21 @@ class _StoredRows:
     def __init__(self, kernel: StoredKernel, rows: Indices, workers: Workers) -> None:
         self._kernel, self._rows, self._workers = kernel, rows, workers
 
+    def _fetch(self, columns: Indices) -> Iterator[tuple[slice, tuple[Array, Indices, Indices]]]:
+        for part in split(len(columns), 1, at_most=1 + _ENTRIES_AT_ONCE // (1 + len(self._rows))):
+            if part.start:
+                self._workers.check()
+            yield part, self._kernel.source.fetch(self._kernel.rows[columns[part]], self._rows)
+
     def accumulate(self, columns: Indices, weights: Vector) -> Vector:
-        source, columns = self._kernel.source, self._kernel.rows[columns]
-        sums, workers = np.zeros(len(self._rows)), self._workers
-        if not len(columns):
-            return sums
-        # A user's callable may be neither thread-safe nor indifferent to how rows are cut.
-        if isinstance(source, CallableSource) or sums.size * len(columns) < _LEAST_SHARED_ENTRIES:
-            workers = workers.share(1, workers.deadline)
-
-        def run(piece: slice) -> None:
-            if piece.start:
-                workers.check()
-            _add_columns(*source.fetch(columns, self._rows[piece]), weights, sums[piece])
-
-        at_most = max(1, _ENTRIES_AT_ONCE // len(columns))
-        workers.map(run, split(len(sums), workers.n_threads, at_most=at_most))
+        sums = np.zeros(len(self._rows))
+        for part, values in self._fetch(columns):
+            add_part(*values, weights[part], sums, self._workers)
         return sums
+
+    def write(self, columns: Indices, block: Array) -> None:
+        for part, values in self._fetch(columns):
+            copy_part(*values, block[part], self._workers)
 
 
 class StoredExpansion:

@@ -9,15 +9,21 @@ from scipy import sparse
 
 from widemargin.arrays import Array, Indices, Matrix, Precision, Samples, Vector
 from widemargin.compute.rows import DenseRows, Rows, add_rows, as_rows, dot_rows, to_sparse
+from widemargin.compute.simd import round_up
 from widemargin.compute.threads import Workers
+from widemargin.kernels.blocks import empty_block
+from widemargin.kernels.cache import MOST_CACHED_ROWS, CachedKernel
 from widemargin.kernels.functions import KernelFunction
 from widemargin.kernels.layout import choose_layout, measure
 from widemargin.kernels.products import Chunk, TiledRows, Tiler
-from widemargin.kernels.seam import ERROR_ALLOWANCE, BoundRows
+from widemargin.kernels.seam import ERROR_ALLOWANCE, Kernel
+from widemargin.kernels.tile import TILE_COLUMNS
 
 # Up to this many rows the linear kernel uses the tile too, whose sums are the same to the
 # last bit for dense and sparse input.
 _MOST_TILED_LINEAR_ROWS = 256
+# Below this cost, a kernel value is recomputed about as fast as it is read from memory.
+_LEAST_CACHED_COST = 100
 # Below this many multiply-adds, bounding the error of float32 costs more than it saves.
 _LEAST_ESTIMATED_WORK = 2e7
 
@@ -30,7 +36,7 @@ class TiledKernel:
         self.layout = choose_layout(X, rows, function)
         if isinstance(X, DenseRows) and len(self.layout.centre) < X.n_features / 2:
             X, rows = to_sparse(X, rows), np.arange(len(rows))  # skip the zeros once, not often
-        self.X, self.rows = X, rows
+        self.X, self.rows, self.entry_cost = X, rows, self.layout.entry_cost
         self.tilers = {
             precision: Tiler(self.layout, function.recipe(precision), precision)
             for precision in (np.float32, np.float64)
@@ -55,39 +61,49 @@ class TiledKernel:
         }
         return part
 
+    def cached(self, n_bytes: float) -> Kernel:
+        is_cheap = self.entry_cost < _LEAST_CACHED_COST or self.function.name == "linear"
+        if is_cheap or self.n_rows > MOST_CACHED_ROWS:
+            return self
+        return CachedKernel(self, np.float32, n_bytes)
+
     def noise(self, precision: Precision) -> Vector:
         by_row, by_column = self.noise_factors[precision]
         with np.errstate(over="ignore", invalid="ignore"):
             return np.asarray(by_column * by_row.max(initial=0.0))
 
     def block(self, rows: Indices, precision: Precision, workers: Workers) -> Array:
-        return self.tilers[precision].block(self.X, self.rows[rows], workers)
+        block = empty_block(round_up(len(rows), TILE_COLUMNS), len(rows), precision)
+        self.bind(rows, precision, workers).write(rows, block)
+        return block
 
     def bind(
         self, rows: Indices, precision: Precision, workers: Workers, *, keep_bytes: float = 0
-    ) -> BoundRows:
-        if self.function.name == "linear" and self.n_rows > _MOST_TILED_LINEAR_ROWS:
-            return _LinearRows(self, rows)
-        return _BoundRows(self, rows, self.tilers[precision], workers, keep_bytes)
+    ) -> "_BoundRows":
+        is_linear = self.function.name == "linear" and self.n_rows > _MOST_TILED_LINEAR_ROWS
+        kind = _LinearRows if is_linear else _BoundRows
+        return kind(self, rows, self.tilers[precision], workers, keep_bytes)
 
 
 class _BoundRows:
     def __init__(
         self, kernel: TiledKernel, rows: Indices, tiler: Tiler, workers: Workers, keep_bytes: float
     ) -> None:
-        self._kernel, self._tiler = kernel, tiler
-        self._rows = TiledRows(tiler, kernel.X, kernel.rows[rows], workers, keep_bytes)
+        self._kernel, self._tiler, self._rows = kernel, tiler, kernel.rows[rows]
+        self._tiled = TiledRows(tiler, kernel.X, self._rows, workers, keep_bytes)
+
+    def _pack(self, columns: Indices, weights: Vector | None) -> list[Chunk]:
+        return self._tiler.pack_columns(self._kernel.X, self._kernel.rows[columns], weights)
 
     def accumulate(self, columns: Indices, weights: Vector) -> Vector:
-        chunks = self._tiler.pack_columns(self._kernel.X, self._kernel.rows[columns], weights)
-        return np.asarray(self._rows.multiply(chunks)[0])
+        return np.asarray(self._tiled.multiply(self._pack(columns, weights))[0])
+
+    def write(self, columns: Indices, block: Array) -> None:
+        self._tiled.write(self._pack(columns, None), block)
 
 
-class _LinearRows:
+class _LinearRows(_BoundRows):
     """Multiplies as X (X' w), which needs no kernel values."""
-
-    def __init__(self, kernel: TiledKernel, rows: Indices) -> None:
-        self._kernel, self._rows = kernel, kernel.rows[rows]
 
     def accumulate(self, columns: Indices, weights: Vector) -> Vector:
         X = self._kernel.X
@@ -112,7 +128,7 @@ class TiledExpansion:
 
     def estimate(self, X: Samples, workers: Workers) -> tuple[Matrix, Vector]:
         kernel, n_samples = self._kernel, X.shape[0]
-        work = n_samples * kernel.n_rows * kernel.layout.entry_cost
+        work = n_samples * kernel.n_rows * kernel.entry_cost
         if work < _LEAST_ESTIMATED_WORK or not np.isfinite(self._single_noise):
             return self.evaluate(X, workers), np.zeros(n_samples)
         rows = as_rows(X)

@@ -18,8 +18,8 @@ from widemargin.dual.start import Checkpoint
 from widemargin.kernels.seam import Kernel
 from widemargin.training.progress import Progress
 
-# Below this many rows a problem's time is mostly Python's, which threads cannot share.
-_LEAST_ROWS_ABREAST = 500
+# If its kernel matrix costs less, a problem's time is mostly Python's, which threads fight over.
+_LEAST_COST_ABREAST = 2.5e8
 
 
 class Task(NamedTuple):
@@ -48,7 +48,8 @@ def solve_all(
     reports = [progress.reporter(size / total) if progress else None for size in sizes]
 
     def run_pass(pending: list[int]) -> None:
-        n_abreast = workers.n_threads if _fit_abreast([sizes[i] for i in pending], workers) else 1
+        n_abreast = _count_abreast([sizes[index] for index in pending], kernel, workers.n_threads)
+        shared = replace(settings, cache_bytes=settings.cache_bytes / n_abreast)
         unstarted = np.cumsum([sizes[index] for index in reversed(pending)])[::-1]
 
         def run(position: int) -> None:
@@ -60,7 +61,7 @@ def solve_all(
             found = solve(
                 task.problem,
                 kernel if sizes[index] == kernel.n_rows else kernel.subset(task.rows),
-                replace(settings, max_iter=settings.max_iter - spent, report=reports[index]),
+                replace(shared, max_iter=settings.max_iter - spent, report=reports[index]),
                 own,
                 earlier.checkpoint if earlier else task.checkpoint,
             )
@@ -80,7 +81,10 @@ def solve_all(
     return [results[index] for index in range(len(tasks))]
 
 
-def _fit_abreast(sizes: list[int], workers: Workers) -> bool:
-    """Whether one thread for each problem beats all threads on each in turn."""
-    is_balanced = sum(sizes) >= 1.5 * workers.n_threads * max(sizes)
-    return is_balanced and max(sizes) >= _LEAST_ROWS_ABREAST
+def _count_abreast(sizes: list[int], kernel: Kernel, n_threads: int) -> int:
+    """Return how many problems to solve at once. They share the threads equally."""
+    if sum(size**2 for size in sizes) * kernel.entry_cost < _LEAST_COST_ABREAST * len(sizes):
+        return 1
+    # Few enough that the threads all finish at about the same time.
+    most = max(1, int(sum(sizes) / (1.5 * max(sizes))))
+    return n_threads // math.ceil(n_threads / most)

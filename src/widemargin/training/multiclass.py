@@ -94,21 +94,27 @@ class OneAgainstOne:
 
     def standings(self, scores: Matrix) -> Standings:
         """Count votes, and break ties by the summed scores, as scikit-learn does."""
-        votes, totals = np.zeros((2, self.n_classes, len(scores)))
+        votes, draws, totals = np.zeros((3, self.n_classes, len(scores)))
         leads = np.full_like(votes, np.inf)
-        _tally(np.ascontiguousarray(scores.T), votes, totals, leads)
-        return Standings((votes + totals / (3 * (np.abs(totals) + 1))).T, votes.T, leads.T)
+        _tally(np.ascontiguousarray(scores.T), votes, draws, totals, leads)
+        ranking = votes + draws + totals / (3 * (np.abs(totals) + 1))
+        return Standings(ranking.T, votes.T, leads.T)
 
 
 @compiled
-def _tally(scores: Matrix, votes: Matrix, totals: Matrix, leads: Matrix) -> None:
+def _tally(scores: Matrix, votes: Matrix, draws: Matrix, totals: Matrix, leads: Matrix) -> None:
+    """A score of zero votes for the second class, as in LIBSVM. `draws` would move that vote
+    to the first, as scikit-learn's scores do.
+    """
     pair = 0
     for first in range(len(votes)):
         for second in range(first + 1, len(votes)):
             for label, sign in (first, 1.0), (second, -1.0):
-                score, vote, total, lead = scores[pair], votes[label], totals[label], leads[label]
+                score, vote, draw = scores[pair], votes[label], draws[label]
+                total, lead = totals[label], leads[label]
                 for row in range(len(score)):
-                    vote[row] += (score[row] >= 0) == (sign > 0)
+                    vote[row] += (score[row] > 0) == (sign > 0)
+                    draw[row] += sign * (score[row] == 0)
                     total[row] += sign * score[row]
                     lead[row] = min(lead[row], sign * score[row])
             pair += 1
