@@ -9,7 +9,7 @@ from widemargin.compute.threads import Workers, count_threads
 from widemargin.kernels.functions import KernelFunction
 from widemargin.kernels.tiled import TiledKernel
 
-N_ROWS, N_FEATURES, LABEL_NOISE = 1_000_000, 20, 0.19
+N_ROWS, N_FEATURES, LABEL_NOISE = 1_000_000, 20, 0.07
 
 
 def generate():

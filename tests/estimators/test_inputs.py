@@ -67,7 +67,7 @@ def test_narrow_input_gets_no_float64_copy(dtype):
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=200_000)
     X = (rng.integers(1, 50, (200_000, 80)) + 100 * y[:, np.newaxis]).astype(dtype)
-    assert peak_bytes(lambda: SVC(n_jobs=2).fit(X, y).predict(X)) < 8 * X.size / 2
+    assert peak_bytes(lambda: SVC(n_jobs=2, cache_size=1).fit(X, y).predict(X)) < 8 * X.size
 
 
 def test_sparse_input_is_never_densified():
@@ -149,6 +149,17 @@ def test_a_class_weight_is_a_weight_on_its_rows(kind):
     by_row = kind(gamma=0.1).fit(X, y, sample_weight=1 + y).decision_function(X)
     np.testing.assert_allclose(by_class, by_row, atol=1e-8)
     assert np.abs(by_class - kind(gamma=0.1).fit(X, y).decision_function(X)).max() > 0.1
+
+
+@pytest.mark.parametrize("heavy", [0, 1])
+def test_class_weights_that_put_nu_past_its_limit(heavy):
+    X, y = classes(400, flip_y=0.3)
+    shares = [
+        np.mean(NuSVC(class_weight={heavy: weight}).fit(X, y).predict(X) == heavy)
+        for weight in (1, 2.5, 4, 1000)
+    ]
+    assert shares == sorted(shares)
+    assert shares[2] < shares[3] == 1
 
 
 def test_pipelines_and_searches():

@@ -8,7 +8,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import joblib
@@ -104,7 +104,7 @@ class Workers:
             except BaseException as error:
                 fail(error)
 
-        helpers = []
+        helpers: list[Future[None]] = []
         try:
             helpers.extend(_pool.submit(work) for _ in range(n_helpers))
             work()
@@ -119,7 +119,7 @@ class Workers:
         return results
 
 
-def _finish(helpers: Sequence[Any]) -> None:
+def _finish(helpers: Sequence[Future[None]]) -> None:
     for helper in helpers:
         helper.cancel()  # succeeds only if it has not started
         while not helper.done():

@@ -9,7 +9,7 @@ from widemargin.compute.threads import Workers
 from widemargin.dual.field import Field
 from widemargin.dual.problem import DualProblem
 from widemargin.dual.selection import Variables, choose_working_set, find_extremes
-from widemargin.dual.working_set import solve_working_set
+from widemargin.dual.working_set import WorkingSetSolver
 
 
 class Round(NamedTuple):
@@ -52,7 +52,7 @@ class ActiveSet:
         self._bound = kernel.bind(rows, precision, workers, keep_bytes=keep_bytes)
         self._kernel, self._precision, self._workers = kernel, precision, workers
 
-    def improve(self, size: int, goal: float, max_steps: int) -> Round:
+    def improve(self, solver: WorkingSetSolver, size: int, goal: float, max_steps: int) -> Round:
         """Solve a working set of at most `size` variables to a gap of `goal`.
 
         If time runs out on the way, nothing has changed.
@@ -65,7 +65,7 @@ class ActiveSet:
             chosen = chosen[:count]
         rows, part = self.variable_rows[chosen], self.variables.take(chosen)
         block = self._kernel.block(rows, self._precision, self._workers)
-        n_steps = solve_working_set(block, part, goal, max_steps)
+        n_steps = solver.solve(block, part, goal, max_steps)
 
         moved = np.flatnonzero(part.coefficients != self.variables.coefficients[chosen])
         chosen, new = chosen[moved], part.coefficients[moved]

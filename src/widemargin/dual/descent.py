@@ -14,6 +14,7 @@ from widemargin.dual.problem import DualProblem
 from widemargin.dual.rounding import RoundingError
 from widemargin.dual.selection import Variables, mark_candidates
 from widemargin.dual.settings import Settings
+from widemargin.dual.working_set import WorkingSetSolver
 from widemargin.exceptions import KernelOverflowError, NotSeparableError
 from widemargin.kernels.seam import ERROR_ALLOWANCE, ROUNDOFF
 from widemargin.solution import Status
@@ -46,7 +47,7 @@ class Descent:
         self.problem, self.settings, self.workers = problem, settings, workers
         self.kernel, self.coefficients = field.kernel, coefficients.copy()
         self.n_steps = self.n_rounds = 0
-        self._size = _FIRST_SIZE
+        self._solver, self._size = WorkingSetSolver(workers.check), _FIRST_SIZE
         self._adopt(field)
 
     def _adopt(self, field: Field) -> None:
@@ -155,7 +156,9 @@ class Descent:
         share = _ROUND_PROGRESS if len(self.active.indices) > self._size else _WHOLE_PROGRESS
         aim = max(share * self.active.gap, min(target, self.settings.tol * self.unit) / 2)
         aim = max(aim, self.active_error.estimate)
-        done = self.active.improve(self._size, aim, self.settings.max_iter - self.n_steps)
+        done = self.active.improve(
+            self._solver, self._size, aim, self.settings.max_iter - self.n_steps
+        )
 
         self.coefficients[done.variables] = done.new
         self.n_steps, self.n_rounds = self.n_steps + done.n_steps, self.n_rounds + 1

@@ -1,5 +1,7 @@
 """Each kind of SVM as a DualProblem. b is y * alpha, and weights only set the bounds."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from widemargin.arrays import Mask, Vector
@@ -51,9 +53,12 @@ def hard_margin(positive: Mask) -> DualProblem:
 
 def nu_margin(positive: Mask, weights: Vector, nu: float) -> DualProblem:
     """Separate two classes with at most a share nu of the weight inside the margin."""
-    # Class weights, or a fold that lacks some rows, can put nu past its limit.
-    mass = min(nu * weights.sum() / 2, weights[positive].sum(), weights[~positive].sum())
-    return _nearest_hulls(positive, weights, mass, _LARGEST_NU_COEFFICIENT)
+    wanted = nu * weights.sum() / 2
+    # Class weights, or a fold that lacks some rows, can put nu past its limit. The lighter
+    # class then has all its rows inside the margin, which grows at its expense.
+    mass = min(wanted, weights[positive].sum(), weights[~positive].sum())
+    problem = _nearest_hulls(positive, weights, mass, _LARGEST_NU_COEFFICIENT)
+    return replace(problem, stretch=float(wanted / mass))
 
 
 def _tube(targets: Vector, costs: Vector, epsilon: float, totals: list[float]) -> DualProblem:

@@ -10,16 +10,32 @@ pass over directions of negative curvature, and give the same bits on any thread
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from widemargin.arrays import Array, Indices, Matrix, Vector
-from widemargin.compute.jit import compiled, compiled_sums
+from widemargin.compute.jit import compiled_sums
 from widemargin.dual.selection import Variables
 
+# The factorisation is one compiled call, which must stay short enough for Ctrl-C.
+MOST_FREE = 1200
+_WORK_AT_ONCE = 10**8
 
-def newton_descent(block: Array, variables: Variables, roundoff: float) -> None:
-    """Improve the free variables, and update all the scores."""
+_AT_OPTIMUM, _PIVOT_BLOCKED, _UNFINISHED = range(3)
+
+
+def newton_descent(
+    block: Array, variables: Variables, roundoff: float, check: Callable[[], None]
+) -> None:
+    """Take the free variables to their optimum, and update all the scores."""
+    while _descend_with_pivots(block, variables, roundoff, check) == _PIVOT_BLOCKED:
+        check()
+
+
+def _descend_with_pivots(
+    block: Array, variables: Variables, roundoff: float, check: Callable[[], None]
+) -> int:
     coefficients, _, lower, upper, edges = variables
     room = np.minimum(coefficients - lower, upper - coefficients)
     free = np.flatnonzero(room > 0)
@@ -29,13 +45,18 @@ def newton_descent(block: Array, variables: Variables, roundoff: float) -> None:
     _, leaders, group_of = np.unique(groups, return_index=True, return_inverse=True)
     members, pivots = np.delete(free, leaders), np.delete(free[leaders[group_of]], leaders)
     if not len(members):
-        return
+        return _AT_OPTIMUM
     differences = block[members, : len(room)].astype(np.float64) - block[pivots, : len(room)]
     factor = np.ascontiguousarray(differences[:, members] - differences[:, pivots])
     diagonal = np.abs(block.diagonal()[: len(room)])
     ridge = 4.0 * roundoff * math.sqrt(len(members)) * (diagonal[members] + diagonal[pivots])
     _factorise(factor, ridge.astype(np.float64))
-    _descend(factor, differences, members, pivots, variables, *np.zeros((4, len(room))))
+    max_steps, scratch = 1 + _WORK_AT_ONCE // differences.size, np.zeros((4, len(room)))
+    while True:
+        outcome = _descend(max_steps, factor, differences, members, pivots, variables, scratch)
+        if outcome != _UNFINISHED:
+            return outcome
+        check()
 
 
 @compiled_sums
@@ -91,18 +112,17 @@ def _solve(factor: Matrix, vector: Vector) -> None:
 
 @compiled_sums
 def _descend(
+    max_steps: int,
     factor: Matrix,
     differences: Matrix,
     members: Indices,
     pivots: Indices,
     variables: Variables,
-    moves: Vector,
-    direction: Vector,
-    response: Vector,
-    reach: Vector,
-) -> None:
+    scratch: Matrix,
+) -> int:
     coefficients, scores, lower, upper, _ = variables
-    for _attempt in range(len(members)):
+    moves, direction, response, reach = scratch[0], scratch[1], scratch[2], scratch[3]
+    for _step in range(max_steps):
         for index in range(len(members)):
             moves[index] = scores[members[index]] - scores[pivots[index]]
         _solve(factor, moves)
@@ -127,7 +147,7 @@ def _descend(
             reach[at] = (bound - coefficients[at]) / direction[at] if direction[at] else np.inf
             length = min(length, reach[at])
         if not (slope > 0 and length < np.inf):
-            return
+            return _AT_OPTIMUM
         for at in range(len(scores)):
             scores[at] -= length * response[at]
             moved = min(max(coefficients[at] + length * direction[at], lower[at]), upper[at])
@@ -136,9 +156,10 @@ def _descend(
         blocked = False
         for index in range(len(members)):
             if reach[pivots[index]] == length:
-                return
+                return _PIVOT_BLOCKED
             if reach[members[index]] == length:
                 _drop(factor, index)
                 blocked = True
         if not blocked:
-            return
+            return _AT_OPTIMUM
+    return _UNFINISHED

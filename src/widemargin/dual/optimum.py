@@ -26,6 +26,20 @@ class Optimum:
     checkpoint: Checkpoint
 
 
+def _scale_and_intercept(descent: Descent, levels: Vector) -> tuple[float, float]:
+    """Return 1 / r, or 1 if the model is b itself, and the intercept before that scaling."""
+    problem, intercept = descent.problem, float(levels.sum()) / len(levels)
+    if problem.coefficient_limit is None:
+        return 1.0, intercept
+    # Before convergence the levels may still be the wrong way round.
+    candidates = float(levels[1] - levels[0]) / 2, descent.largest_margin, 1.0
+    margin = next(r for r in candidates if r > 0)
+    positives = problem.groups[0]
+    is_full = bool(np.all(descent.coefficients[positives] == problem.upper[positives]))
+    growth = margin * (problem.stretch - 1)
+    return 1 / (margin + growth), intercept + (-growth if is_full else growth)
+
+
 def read_optimum(descent: Descent, status: Status, n_iter: int) -> Optimum:
     """Summarise a descent. The objectives are known only if every variable is active."""
     problem, active, n_rows = descent.problem, descent.active, descent.kernel.n_rows
@@ -38,11 +52,7 @@ def read_optimum(descent: Descent, status: Status, n_iter: int) -> Optimum:
     if not descent.kernel.is_semidefinite:
         gap, status = math.nan, "stationary" if status == "optimal" else status
 
-    scale = 1.0
-    if problem.coefficient_limit is not None:
-        half_distance = float(levels[1] - levels[0]) / 2
-        # Before convergence the levels may still be the wrong way round.
-        scale = 1 / next(r for r in (half_distance, descent.largest_margin, 1.0) if r > 0)
+    scale, intercept = _scale_and_intercept(descent, levels)
     if problem.coefficient_limit == math.inf and math.isfinite(primal):
         # Report the hard margin's own objective, |w|^2 / 2, from the hulls' distance.
         least, most = -2 * primal, -2 * dual  # bounds on the squared distance
@@ -52,7 +62,7 @@ def read_optimum(descent: Descent, status: Status, n_iter: int) -> Optimum:
 
     field = np.full(n_rows, np.nan)
     field[active.variable_rows] = variable_field
-    coefficients, intercept = descent.row_coefficients(), float(levels.sum()) / len(levels)
+    coefficients = descent.row_coefficients()
     spread = max(0.0, float(active.extremes[0, 0] - levels[0])) + 1e-11 * abs(intercept)
     return Optimum(
         coefficients=coefficients * scale,

@@ -31,6 +31,8 @@ class DualProblem:
     # If given, the model is b / r, where r is half the distance between the levels of two
     # groups. It does not exist if its coefficients would pass this limit.
     coefficient_limit: float | None = None
+    # A group whose variables are all at their bounds leaves r free to grow: by this factor.
+    stretch: float = 1.0
 
     @property
     def groups(self) -> list[slice]:

@@ -70,7 +70,7 @@ def mark_candidates(variables: Variables, extremes: Matrix, slack: float, marks:
 
 
 @inlined
-def _replace_least(keys: Vector, items: Indices, size: int, key: float, item: int) -> None:
+def _replace_least(keys: Vector, items: Indices, size: int, key: float, item: np.intp) -> None:
     """Put an item in place of the root of a min-heap."""
     parent = 0
     while 2 * parent + 1 < size:

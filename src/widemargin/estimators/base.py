@@ -167,7 +167,8 @@ class KernelMachine(BaseEstimator):
         self.n_support_ = np.bincount(labels[support], minlength=self._scheme.n_classes).astype(
             np.int32
         )
-        self.support_vectors_, self.dual_coef_ = np.empty((0, 0)), dual_coef
+        self.support_vectors_: Samples = np.empty((0, 0))
+        self.dual_coef_: Any = dual_coef
         if kernel_choice.is_named(self.kernel):
             self.support_vectors_ = X[support].astype(np.float64, copy=False)
             self.dual_coef_ = type(X)(dual_coef) if sparse.issparse(X) else dual_coef

@@ -98,7 +98,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
                 'decision_function_shape="ovo". Change one of them.'
             )
         self._multi_class = self.multi_class
-        totals = np.bincount(labels, weights)
+        totals = np.bincount(labels, weights).astype(np.float64)
         if self.class_weight == "balanced":  # a class without weight is as good as absent
             share = totals.sum() / np.count_nonzero(totals)
             self.class_weight_ = np.divide(share, totals, np.ones_like(totals), where=totals > 0)

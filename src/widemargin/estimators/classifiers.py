@@ -94,7 +94,7 @@ class NuSVC(KernelClassifier):
     nu : float, default=0.5
         At most this share of the samples misses the margin, and at least this share are
         support vectors. It cannot exceed twice the smaller class's share of any pair.
-        Where only `class_weight` puts it past that, the largest feasible value is used.
+        Where only `class_weight` puts it past that, the lighter class gives way instead.
     {kernel_parameters}
     {classifier_parameters}
     {solver_parameters}
@@ -152,7 +152,7 @@ class NuSVC(KernelClassifier):
                 "weights belong to the same class. Give weight to at least two classes."
             )
         # Class weights can make a nu feasible. Where they make it infeasible, the problem
-        # takes the largest nu that they leave, since scikit-learn fits such a model too.
+        # copes, because scikit-learn fits such a model too.
         limit, split = max(largest_nu(self._scheme, each) for each in (totals, weighted))
         if self.nu > limit * (1 + 1e-12):
             names = self.classes_.tolist()

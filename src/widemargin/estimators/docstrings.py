@@ -5,8 +5,8 @@ from typing import TypeVar
 Estimator = TypeVar("Estimator", bound=type)
 
 _PARTS = {
-    "kernel_parameters": """kernel : {"rbf", "linear", "poly", "sigmoid", "laplacian", "precomputed"} \
-or callable, default="rbf"
+    "kernel_parameters": """kernel : str or callable, default="rbf"
+        One of "rbf", "linear", "poly", "sigmoid", "laplacian" and "precomputed".
         A callable takes two collections of samples, of any kind, and returns the matrix
         of their kernel values. "laplacian" is exp(-gamma * |x - z|_1).
     degree : int, default=3

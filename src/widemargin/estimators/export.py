@@ -88,7 +88,8 @@ def to_sklearn(model: BaseEstimator) -> BaseEstimator:
 
 def _set_libsvm_state(result: Any, model: KernelMachine) -> None:
     """Set the attributes that scikit-learn hands to LIBSVM when it predicts."""
-    vectors, dual_coef = model.support_vectors_.copy(), model._dense_dual_coef().copy()
+    vectors = model.support_vectors_.copy()
+    dual_coef: Any = model._dense_dual_coef().copy()
     if model.kernel == "laplacian" or callable(model.kernel):
         samples, columns = model._references or (vectors, np.arange(vectors.shape[0]))
         if model.kernel == "laplacian":

@@ -95,7 +95,7 @@ def _is_numeric_table(X: list[Any] | tuple[Any, ...]) -> bool:
 
 
 def _check_precomputed_width(estimator: BaseEstimator, X: Any) -> None:
-    shape = getattr(X, "shape", ())
+    shape: tuple[int, ...] = getattr(X, "shape", ())
     if len(shape) == 2 and shape[1] != estimator.n_features_in_:
         assert_all_finite(X, input_name="X")  # scikit-learn reports that first
         raise ValueError(

@@ -59,10 +59,6 @@ class ExpandedGaussian(NamedTuple):
         return exp2(total)
 
 
-def _decay(form: Any, total: Any) -> Any:
-    return exp2(absolute(total) * form.slope)  # rounding can take a distance below zero
-
-
 class Gaussian(NamedTuple):
     """2 ** (slope * |x - z|^2), from differences: accurate anywhere."""
 
@@ -75,7 +71,8 @@ class Gaussian(NamedTuple):
     def sparse_step(self, total: Any, row: Any, column: Any) -> Any:
         return fma(row, -(column + column), total)
 
-    finish = _decay  # type: ignore[misc]
+    def finish(self, total: Any) -> Any:
+        return exp2(absolute(total) * self.slope)  # rounding can take a distance below zero
 
 
 class Laplacian(NamedTuple):
@@ -89,7 +86,8 @@ class Laplacian(NamedTuple):
     def sparse_step(self, total: Any, row: Any, column: Any) -> Any:
         return total + (absolute(row - column) - absolute(row) - absolute(column))
 
-    finish = _decay  # type: ignore[misc]
+    def finish(self, total: Any) -> Any:
+        return exp2(absolute(total) * self.slope)
 
 
 Form: TypeAlias = Polynomial | Sigmoid | ExpandedGaussian | Gaussian | Laplacian

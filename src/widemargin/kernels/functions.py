@@ -108,5 +108,5 @@ class KernelFunction:
             if self.name == "sigmoid":
                 reach = 1 + reach
             largest = reach.max(initial=0.0) ** 2
-            unusable = single and not 1 / _LARGEST_PRODUCT < largest < _LARGEST_PRODUCT
-            return (reach + np.inf if unusable else reach), roundoff * degree * reach
+            usable = not single or 1 / _LARGEST_PRODUCT < largest < _LARGEST_PRODUCT
+            return (reach if usable else reach + np.inf), roundoff * degree * reach

@@ -41,8 +41,9 @@ class Postings(NamedTuple):
     values: Array
 
 
-NO_POSTINGS = {
-    precision: Postings(*np.empty((3, 0), np.int32), np.empty(0, precision))
+_NONE = np.empty(0, np.int32)
+_NO_POSTINGS = {
+    precision: Postings(_NONE, _NONE, _NONE, np.empty(0, precision))
     for precision in (np.float32, np.float64)
 }
 
@@ -138,17 +139,17 @@ def _pack_into(
                     size = abs(np.float64(element(packed.values, at)))
                     offset += (rule.sparse_squares * size + rule.sparse_magnitudes) * size
             packed.offsets[index] = offset
-        target, at = packed.dense[first * n_dense :], np.uintp(0)
+        target, slot = packed.dense[first * n_dense :], np.uintp(0)
         for place in range(n_dense):
             for lane in range(width):
-                target[at] = element(staging.panel, lane * n_dense + place)
-                at += np.uintp(1)
+                target[slot] = element(staging.panel, lane * n_dense + place)
+                slot += np.uintp(1)
 
 
 def invert(columns: Packed, layout: Layout) -> Postings:
     """Index the rare nonzeros by feature."""
     if not layout.n_rare:
-        return NO_POSTINGS[columns.values.dtype.type]
+        return _NO_POSTINGS[columns.values.dtype.type]
     size = int(columns.starts[-1])
     n_buckets = 1 << min(size, len(layout.places)).bit_length()
     features, owners = np.empty((2, size), np.int32)

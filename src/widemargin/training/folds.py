@@ -14,11 +14,12 @@ from widemargin.kernels.seam import ERROR_ALLOWANCE, Kernel
 from widemargin.training.batch import Task, solve_all
 from widemargin.training.multiclass import Scheme, Sides, find_sides
 
-N_FOLDS = 5
-# A few parameters are well determined by this many rows, so later folds are skipped.
-ENOUGH_ROWS = 3000
+# More folds calibrate no better, and would cost more than two further fits.
+_N_FOLDS = 3
+# It is the mistakes that determine a calibration. Once there are enough, folds are skipped.
+_ENOUGH_MISTAKES = 500
 # Scores need to be right only to a small part of the margin.
-TOLERANCE = 0.1
+_TOLERANCE = 0.1
 
 
 def out_of_fold_scores(
@@ -37,17 +38,20 @@ def out_of_fold_scores(
     by_class = rows[np.argsort(labels[rows], kind="stable")]
     # A class's only row stays in training: without it there would be nothing to score.
     by_class = by_class[np.bincount(labels[rows])[labels[by_class]] > 1]
-    rough = replace(settings, rough=True, tol=max(settings.tol, TOLERANCE))
+    rough = replace(settings, rough=True, tol=max(settings.tol, _TOLERANCE))
     scored, scores = [by_class[:0]], [np.empty((0, len(scheme.splits)))]
-    for fold in range(min(N_FOLDS, len(by_class))):
-        held_out = by_class[fold::N_FOLDS]
+    n_mistakes = 0
+    for fold in range(min(_N_FOLDS, len(by_class))):
+        held_out = by_class[fold::_N_FOLDS]
         sides = find_sides(scheme, labels, np.setdiff1d(rows, held_out, assume_unique=True))
         try:
             scores.append(_score(kernel, sides, held_out, formulate, rough, workers))
         except NotSeparableError:  # nu can leave a margin on all the rows and none on these
             continue
         scored.append(held_out)
-        if sum(map(len, scored)) >= ENOUGH_ROWS or workers.is_out_of_time:
+        predicted = scheme.standings(scores[-1]).scores.argmax(axis=1)
+        n_mistakes += int(np.count_nonzero(predicted != labels[held_out]))
+        if n_mistakes >= _ENOUGH_MISTAKES or workers.is_out_of_time:
             break
     return np.concatenate(scored), np.vstack(scores)
 

@@ -139,7 +139,7 @@ class Sides(NamedTuple):
     @property
     def is_contested(self) -> bool:
         """False if a side has no rows, as when a class has no weight."""
-        return 0 < np.count_nonzero(self.positive) < len(self.rows)
+        return 0 < int(np.count_nonzero(self.positive)) < len(self.rows)
 
     @property
     def walkover(self) -> float:

@@ -39,7 +39,7 @@ def progress_bar(label: str, tol: float, *, shown: bool) -> Iterator[Progress | 
     if not shown:
         yield None
         return
-    from tqdm.auto import tqdm  # noqa: PLC0415  (slow to import, and seldom needed)
+    from tqdm.auto import tqdm
 
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
     with tqdm(total=1.0, desc=label, bar_format=layout, miniters=0) as bar:
