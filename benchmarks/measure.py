@@ -1,5 +1,6 @@
 """Time and peak memory of one call, and a description of the machine."""
 
+import ctypes
 import gc
 import platform
 import re
@@ -14,6 +15,12 @@ _STATUS = Path("/proc/self/status")
 
 def _megabytes(name):
     return int(re.search(rf"{name}:\s+(\d+)", _STATUS.read_text())[1]) / 1024
+
+
+def release_memory():
+    """Hand freed memory back to the system, or reusing it would hide the next peak."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def measure(function, *arguments):

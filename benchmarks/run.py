@@ -11,7 +11,7 @@ from statistics import geometric_mean
 
 import cases
 import peers
-from measure import describe_machine, measure
+from measure import describe_machine, measure, release_memory
 from objective import dual_objective
 
 REPEATS = 3
@@ -60,6 +60,7 @@ def race(case, folder, fast_only):
     rows = {}
     for operation in ("fit", "predict"):
         for entrant in entrants:
+            release_memory()
             entrant.time(operation)
         fastest = min(others, key=lambda entrant: entrant.seconds[operation])
         for repeat in range(1, REPEATS):

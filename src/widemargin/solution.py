@@ -15,7 +15,8 @@ class Solution:
     status : {"optimal", "stationary", "max_iter", "max_time", "stalled"}
         "optimal" means that the optimality conditions hold within `tol` on every row, in
         float64. "stationary" means the same for a kernel that is not positive
-        semidefinite, where other such points may be better.
+        semidefinite, where other such points may be better. A precomputed or callable
+        kernel is taken to be semidefinite if a sample of its rows is.
     primal_objective : float
         An upper bound on the optimum. It is inf if the fit stopped before it was known.
     dual_objective : float

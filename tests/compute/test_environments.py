@@ -15,6 +15,7 @@ import widemargin
 CHECK_FITS = """
 from oracles import assert_optimal, scores
 from samples import classes, curve, words
+import contextlib
 import numpy as np
 from widemargin import SVC, NuSVR
 
@@ -28,6 +29,10 @@ assert_optimal(model, X, y)
 assert model.score(X, y) > 0.7
 for n_samples in 5, 300:
     assert_optimal(NuSVR().fit(*curve(n_samples)), *curve(n_samples))
+for seed in range(50):  # negative curvature and no bound send the scores to infinity
+    rng = np.random.default_rng(seed)
+    with contextlib.suppress(ValueError):
+        SVC(C=1e60, kernel="sigmoid", gamma=1).fit(rng.uniform(0.2, 2, (5, 1)), [0, 1, 0, 1, 1])
 """
 
 
@@ -58,6 +63,17 @@ def test_no_access_is_out_of_bounds(tmp_path):
         run(CHECK_FITS + "print('ok')", NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path))
         == "ok"
     )
+
+
+def test_a_fit_in_a_thread_that_outlives_the_main_one():
+    code = (
+        "import threading; from samples import classes; from widemargin import SVC\n"
+        "def fit():\n"
+        "    threading.main_thread().join()\n"
+        "    print(SVC(n_jobs=2).fit(*classes(7000)).fit_status_)\n"
+        "threading.Thread(target=fit).start()"
+    )
+    assert run(code) == "0"
 
 
 @pytest.fixture

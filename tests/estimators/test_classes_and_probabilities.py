@@ -83,3 +83,31 @@ def test_probabilities_describe_the_weighted_classes():
     X, y = classes(4000, weights=[0.9], flip_y=0.1)
     minority = SVC(probability=True, class_weight="balanced").fit(X, y).predict_proba(X)[:, 1]
     assert (minority[y == 0].mean() + minority[y == 1].mean()) / 2 == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("weight", [1, 0.3])
+def test_probabilities_on_a_table_of_repeated_rows(weight):
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(5000, 4))
+    y = X[:, 0] ^ (rng.random(5000) < 0.1)
+    model = SVC(probability=True).fit(X, y, sample_weight=np.full(5000, weight))
+    assert model.predict_proba(X).max(axis=1) == pytest.approx(0.9, abs=0.02)
+
+
+def test_one_large_weight_on_every_row_leaks_nothing():
+    X, y = classes(600, flip_y=0.4)
+    weighted = SVC(probability=True).fit(X, y, sample_weight=np.full(600, 50))
+    expected = SVC(probability=True, C=50).fit(X, y).predict_proba(X)
+    np.testing.assert_allclose(weighted.predict_proba(X), expected, atol=0.02)
+
+
+def test_one_against_rest_never_predicts_a_class_without_weight():
+    X, y = classes(900, n_classes=6, class_sep=3)
+    model = SVC(kernel="linear", multi_class="ovr", class_weight={0: 0}, probability=True).fit(X, y)
+    assert (model.decision_function(X).max(axis=1) < -1).any()
+    assert 0 not in model.predict(X)
+    assert model.predict_proba(X)[:, 0].max() < 1e-9
+
+
+def test_scikit_learns_default_parameters_are_accepted():
+    assert not hasattr(SVC(**svm.SVC().get_params()).fit(*classes(50)), "predict_proba")

@@ -112,6 +112,14 @@ def test_max_time_is_shared_among_the_pairs():
     assert model.n_iter_.min() > 100
 
 
+def test_time_that_runs_out_during_calibration_is_reported(ticking_clock):
+    start = time.monotonic()
+    SVC(max_time=1e6, n_jobs=1).fit(*DATA)
+    plain = time.monotonic() - start
+    with pytest.warns(ConvergenceWarning, match="while calibrating"):
+        SVC(probability=True, max_time=plain + 3, n_jobs=1).fit(*DATA)
+
+
 def test_an_ample_max_time_changes_nothing():
     np.testing.assert_array_equal(SVC(max_time=1e4).fit(*DATA).dual_coef_, coefficients(*DATA))
 

@@ -71,5 +71,7 @@ def test_what_cannot_be_exported():
         to_sklearn(StandardScaler())
     with pytest.raises(ValueError, match="one-against-one"):
         to_sklearn(SVC(multi_class="ovr").fit(X, y))
+    with pytest.warns(UserWarning, match="cannot break ties"):
+        to_sklearn(SVC(decision_function_shape="ovo").fit(X, y))
     with pytest.warns(UserWarning, match="no predict_proba"):
         assert not hasattr(to_sklearn(SVC(probability=True).fit(X, y)), "predict_proba")

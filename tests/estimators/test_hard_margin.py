@@ -27,6 +27,14 @@ def test_it_is_the_limit_of_large_C(kernel, n_samples):
     assert hard.margin_ == pytest.approx(soft.margin_, rel=1e-3)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_many_rows_far_from_the_origin(seed):
+    X = np.random.default_rng(seed).standard_normal((20_000, 2))
+    y = X[:, 0] > 0
+    X[:, 0] += np.where(y, 0.05, -0.05)
+    assert SVC(kernel="linear", C=np.inf).fit(X + 100, y).margin_ == pytest.approx([0.1], rel=0.02)
+
+
 def test_a_thin_margin_is_still_found():
     X = np.array([[0, 0], [0, 1], [1e-4, 0.5], [1, 0.5]])
     model = SVC(kernel="linear", C=np.inf).fit(X, [0, 0, 1, 1])

@@ -8,6 +8,7 @@ from widemargin.compute.threads import Workers
 from widemargin.training import distinct as distinct_module
 from widemargin.training.calibration import Calibration
 from widemargin.training.distinct import DistinctRows
+from widemargin.training.folds import deal
 from widemargin.training.multiclass import OneAgainstOne, OneAgainstRest
 
 X = np.array([[1.0], [2], [1], [1], [3], [1], [1]])
@@ -41,13 +42,21 @@ def test_pairwise_standings_are_scikit_learns():
     )
 
 
+def test_folds_split_repeats_but_not_class_weights_or_a_lone_row():
+    labels, counts = np.array([0, 0, 0, 1, 1, 1, 2]), np.array([1, 1, 30, 5, 5, 5, 1])
+    shares = np.array(list(deal(labels, counts)))
+    assert shares.sum(axis=0) == pytest.approx([1, 1, 1, 1, 1, 1, 0])
+    assert shares[:, 2] == pytest.approx([1 / 3] * 3)
+    assert (shares[:, 3:6] == 1).sum(axis=1).tolist() == [1, 1, 1]
+
+
 def test_calibration_recovers_known_probabilities():
     rng = np.random.default_rng(0)
     scores = rng.standard_normal((30_000, 3))
     truth = softmax(2 * scores + [0.5, 0, -0.5], axis=1)
     labels = (rng.random((len(truth), 1)) > truth.cumsum(axis=1)).sum(axis=1)
     standings = OneAgainstRest(3).standings(scores)
-    calibration = Calibration.fit(standings, labels, np.ones(len(labels)), np.ones(3, bool))
+    calibration = Calibration.fit(standings, labels, *np.ones((2, len(labels))), np.ones(3, bool))
     assert np.abs(calibration.probabilities(standings, truth.argmax(axis=1)) - truth).max() < 0.05
     forced = calibration.probabilities(standings, np.full(len(labels), 2))
     assert np.all(forced.argmax(axis=1) == 2)

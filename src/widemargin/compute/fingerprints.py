@@ -4,14 +4,13 @@ import numpy as np
 
 from widemargin.arrays import Array, Indices, Mask
 from widemargin.compute.jit import compiled, inlined
-from widemargin.compute.rows import Rows, row_entry, row_length
+from widemargin.compute.rows import Rows, row_entry, row_length, short_runs
 from widemargin.compute.simd import float_bits
-from widemargin.compute.threads import Workers, split
+from widemargin.compute.threads import Workers
 
 # Odd multipliers with well-mixed bits, as used by SplitMix64.
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
-_VALUES_AT_ONCE = 2**22
 
 
 @inlined
@@ -36,8 +35,7 @@ def _hash_into(X: Rows, rows: Indices, keys: Array) -> None:
 def fingerprint(X: Rows, rows: Indices, workers: Workers) -> Array:
     """Return a 64-bit hash of each row."""
     keys = np.empty(len(rows), np.uint64)
-    n_pieces = 1 + X.values.size // _VALUES_AT_ONCE
-    pieces = split(len(rows), 1, at_most=1 + len(rows) // n_pieces)
+    pieces = short_runs(X, len(rows))
     workers.map(lambda piece: _hash_into(X, rows[piece], keys[piece]), pieces)
     return keys
 

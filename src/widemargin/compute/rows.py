@@ -14,6 +14,9 @@ from scipy import sparse
 from widemargin.arrays import Array, Indices, Samples, Vector
 from widemargin.compute.jit import compiled, compiled_sums, method
 from widemargin.compute.simd import element
+from widemargin.compute.threads import split
+
+_VALUES_AT_ONCE = 2**22
 
 
 class DenseRows(NamedTuple):
@@ -71,13 +74,22 @@ def count_stored(X: Rows, rows: Indices) -> int:
     return int((X.starts[rows + 1] - X.starts[rows]).sum())
 
 
+def short_runs(X: Rows, n_rows: int) -> list[slice]:
+    """Cut a pass over some rows into compiled calls that are short enough for Ctrl-C."""
+    n_in_X = len(X.values) if isinstance(X, DenseRows) else len(X.starts) - 1
+    return split(n_rows, 1, at_most=1 + _VALUES_AT_ONCE * n_in_X // max(X.values.size, 1))
+
+
 def to_sparse(X: Rows, rows: Indices) -> SparseRows:
     """Copy the nonzero entries of some rows, in their order."""
     starts = np.zeros(len(rows) + 1, np.intp)
-    _count_nonzeros(X, rows, starts)
+    runs = short_runs(X, len(rows))
+    for run in runs:
+        _count_nonzeros(X, rows[run], starts[run.start :])
     values = np.empty(starts[-1] + 1, X.values.dtype)
     features = np.empty(starts[-1] + 1, np.int32)
-    _copy_nonzeros(X, rows, values, features)
+    for run in runs:
+        _copy_nonzeros(X, rows[run], values[starts[run.start] :], features[starts[run.start] :])
     return SparseRows(_frozen(values), _frozen(features), _frozen(starts), X.n_features)
 
 
@@ -127,14 +139,21 @@ def variance(X: Rows, rows: Indices, weights: Vector) -> float:
     The sums run in order and pass over zeros, so dense and sparse input agree exactly.
     """
     count = float(weights.sum()) * X.n_features
-    mean = _moments(X, rows, weights, 0.0)[0] / count
-    return _moments(X, rows, weights, mean)[1] / count
+
+    def moments(centre: float) -> tuple[float, float]:
+        sums = 0.0, 0.0
+        for run in short_runs(X, len(rows)):
+            sums = _add_moments(X, rows[run], weights[run], centre, *sums)
+        return sums
+
+    return moments(moments(0.0)[0] / count)[1] / count
 
 
 @compiled
-def _moments(X: Rows, rows: Indices, weights: Vector, centre: float) -> tuple[float, float]:
-    """Return the weighted sums of the values, and of their squared distances from `centre`."""
-    total = squares = 0.0
+def _add_moments(
+    X: Rows, rows: Indices, weights: Vector, centre: float, total: float, squares: float
+) -> tuple[float, float]:
+    """Go on with the weighted sums of the values, and of their squares about `centre`."""
     for index in range(len(rows)):
         row, row_total, row_squares, n_zeros = rows[index], 0.0, 0.0, X.n_features
         for position in range(row_length(X, row)):

@@ -106,7 +106,11 @@ class Workers:
 
         helpers: list[Future[None]] = []
         try:
-            helpers.extend(_pool.submit(work) for _ in range(n_helpers))
+            try:
+                helpers.extend(_pool.submit(work) for _ in range(n_helpers))
+            except RuntimeError as error:
+                if "shutdown" not in str(error):  # else a thread has outlived the main one
+                    raise
             work()
             _finish(helpers)
         except BaseException as error:  # Ctrl-C while waiting

@@ -52,11 +52,11 @@ class DualProblem:
         """Return the problem on some of the rows. Totals shrink with the room that is left."""
         kept = kept_rows[self.rows]
         variables = np.flatnonzero(kept)
-        room = self.upper - self.lower
-        totals = [
-            total and total * room[group][kept[group]].sum() / room[group].sum()
-            for total, group in zip(self.totals, self.groups, strict=True)
-        ]
+        share = 1.0
+        if self.totals.any():
+            # One share for all groups: totals that cancel must go on cancelling.
+            room = self.upper - self.lower
+            share = min(room[group][kept[group]].sum() / room[group].sum() for group in self.groups)
         return replace(
             self,
             rows=(np.cumsum(kept_rows) - 1)[self.rows[variables]],
@@ -64,5 +64,5 @@ class DualProblem:
             lower=self.lower[variables],
             upper=self.upper[variables],
             edges=np.searchsorted(variables, self.edges),
-            totals=np.array(totals, np.float64),
+            totals=share * self.totals,
         )

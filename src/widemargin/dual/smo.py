@@ -117,9 +117,9 @@ def run_smo(
             break
         faller, step, widest = riser, 0.0, 0.0
         least_curvature = roundoff * abs(work[_DIAGONAL, riser]) + tiny
-        if height > 0:
+        # A search that finds nothing, or meets runaway scores, can return any position.
+        if height > 0 and work[_BARS + 2 * group, riser] == 0:
             faller, widest = _find_faller(block, work, size, riser, group, least_curvature)
-        # With nothing to gain, the search returns any position, even one in the padding.
         if widest * gap > goal and work[_BARS + 2 * group + 1, faller] == 0:
             i, j = riser, faller
             curvature = np.float64(work[_DIAGONAL, i]) + work[_DIAGONAL, j] - 2.0 * block[i, j]

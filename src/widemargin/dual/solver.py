@@ -36,6 +36,8 @@ def solve(
     """Return the optimum, or the best model found within `max_iter` and the deadline."""
     began, field = time.monotonic(), first_field(kernel.cached(settings.cache_bytes))
     start, stand_in = None, None
+    if checkpoint is not None and len(checkpoint.levels) != len(problem.totals):
+        checkpoint = None  # from another formulation
     if checkpoint is not None:
         start = resume(problem, checkpoint, field, settings.tol)
     elif (

@@ -1,6 +1,7 @@
 """What every kernel estimator does: set up a fit, keep its result, and score new samples."""
 
 import math
+import operator
 import time
 import warnings
 import weakref
@@ -19,7 +20,6 @@ from sklearn.utils.validation import _num_samples, check_is_fitted
 from widemargin.arrays import Array, Indices, Matrix, Samples, Vector
 from widemargin.compute.rows import as_rows
 from widemargin.compute.threads import Workers, count_threads, split
-from widemargin.dual.optimum import Optimum
 from widemargin.dual.settings import UNLIMITED, Settings
 from widemargin.estimators import kernel_choice
 from widemargin.estimators.validation import check_samples
@@ -27,7 +27,7 @@ from widemargin.exceptions import KernelOverflowError
 from widemargin.kernels.seam import Expansion, Kernel
 from widemargin.kernels.stored import take
 from widemargin.solution import Solution
-from widemargin.training.batch import Task, solve_all
+from widemargin.training.batch import Solved, Task, solve_all
 from widemargin.training.distinct import DistinctRows
 from widemargin.training.memory import Memory
 from widemargin.training.multiclass import OneAgainstRest, Scheme
@@ -53,8 +53,7 @@ _ADVICE = {
 
 
 class _Prepared(NamedTuple):
-    dual_coef: Any  # the arrays that the expansion was made from
-    support_vectors: Any
+    sources: tuple[Any, ...]  # the very objects that the expansion was made from
     expansion: Expansion
 
 
@@ -83,10 +82,11 @@ class Outcome(NamedTuple):
     solution: Solution
 
     @classmethod
-    def of(cls, job: Job, task: Task, optimum: Optimum, costs: Vector) -> "Outcome":
+    def of(cls, job: Job, solved: Solved, costs: Vector) -> "Outcome":
         """`costs` is each distinct row's bound for a unit of weight."""
-        scaled = costs[task.rows] * optimum.scale
-        samples, coefficients = job.distinct.spread(task.rows, optimum.coefficients, scaled)
+        rows, optimum = solved
+        scaled = costs[rows] * optimum.scale
+        samples, coefficients = job.distinct.spread(rows, optimum.coefficients, scaled)
         return cls(samples, coefficients, optimum.intercept, optimum.margin, optimum.solution)
 
     @classmethod
@@ -140,14 +140,16 @@ class KernelMachine(BaseEstimator):
             workers = workers.share(1, workers.deadline)
         return Job(X, distinct, kernel, settings, workers)
 
-    def _solve(self, job: Job, tasks: Sequence[Task]) -> list[Optimum]:
+    def _solve(self, job: Job, tasks: Sequence[Task]) -> list[Solved]:
         function, keys = kernel_choice.kernel_function(self), job.distinct.keys
         if self.warm_start and hasattr(self, "_memory"):
             tasks = self._memory.recall(function, keys, tasks)
         with progress_bar(type(self).__name__, self.tol, shown=bool(self.verbose)) as progress:
-            optima = solve_all(tasks, job.kernel, job.settings, job.workers, progress)
-        self._memory: Memory = Memory.of(function, keys, tasks, optima, every_row=self.warm_start)
-        return optima
+            results = solve_all(
+                tasks, job.kernel, job.settings, job.workers, progress, every_row=self.warm_start
+            )
+        self._memory: Memory = Memory.of(function, keys, results)
+        return results
 
     def _keep(self, X: Samples, outcomes: Sequence[Outcome], labels: Indices) -> None:
         """Set the fitted attributes. Support vectors are grouped by label, as in LIBSVM."""
@@ -195,11 +197,8 @@ class KernelMachine(BaseEstimator):
 
     def _expansion(self) -> Expansion:
         known = _PREPARED.get(self)
-        if (
-            known
-            and known.dual_coef is self.dual_coef_
-            and known.support_vectors is self.support_vectors_
-        ):
+        sources = self.dual_coef_, self.support_vectors_, self.kernel, self.degree, self.coef0
+        if known and all(map(operator.is_, known.sources, sources)):
             return known.expansion
         # Compiled code trusts these sizes.
         sizes = {self.dual_coef_.shape[1], len(self.support_), int(self.n_support_.sum())}
@@ -208,7 +207,8 @@ class KernelMachine(BaseEstimator):
         if len(sizes) > 1 or (is_named and self.support_vectors_.shape != shape):
             raise ValueError(f"The internal representation of {type(self).__name__} was altered")
         expansion = kernel_choice.expansion(self, self._weights())
-        _PREPARED[self] = _Prepared(self.dual_coef_, self.support_vectors_, expansion)
+        if not callable(self.kernel):  # which might refer to this model, and keep it alive
+            _PREPARED[self] = _Prepared(sources, expansion)
         return expansion
 
     def _in_batches(self, X: Any, compute: Callable[[Samples, Workers], Array]) -> Array:

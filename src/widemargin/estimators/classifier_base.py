@@ -1,12 +1,13 @@
 """What the kernel classifiers share: classes, their weights, labels and probabilities."""
 
+import warnings
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
@@ -17,10 +18,10 @@ from widemargin.dual.problem import DualProblem
 from widemargin.estimators.base import Job, KernelMachine, Outcome
 from widemargin.estimators.validation import check_samples, check_targets, check_weights
 from widemargin.exceptions import NotSeparableError
-from widemargin.training.batch import Task
 from widemargin.training.calibration import Calibration
+from widemargin.training.classification import Classification
 from widemargin.training.folds import out_of_fold_scores
-from widemargin.training.multiclass import Scheme, Sides, Standings, choose_scheme, find_sides
+from widemargin.training.multiclass import Scheme, Standings, choose_scheme
 
 PARAMETERS = (
     *("probability", "class_weight", "multi_class", "decision_function_shape"),
@@ -28,8 +29,13 @@ PARAMETERS = (
 )
 
 
+def wants_probabilities(model: Any) -> bool:
+    """Read `probability`, whose default in scikit-learn 1.9 is the string "deprecated"."""
+    return getattr(model, "probability", False) not in (False, "deprecated")
+
+
 def _has_probabilities(model: "KernelClassifier") -> bool:
-    if not model.probability:
+    if not wants_probabilities(model):
         raise AttributeError("predict_proba is not available when probability=False")
     return True
 
@@ -113,41 +119,46 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         return labels
 
     def _fit_problems(self, job: Job, sample_labels: Indices) -> None:
-        scheme, labels = self._scheme, job.distinct.targets.astype(np.intp)
+        labels = job.distinct.targets.astype(np.intp)
         class_weights = self.class_weight_[labels]
-        rows = np.flatnonzero(class_weights)
-        unit_costs = np.multiply(
-            self._cost(), class_weights, np.zeros(len(labels)), where=class_weights > 0
+        unit_costs = np.where(class_weights > 0, self._cost(), 0.0) * class_weights
+        whole = Classification(
+            self._scheme, labels, unit_costs * job.distinct.weights, self._formulate
         )
-        costs = unit_costs * job.distinct.weights
-
-        def formulate(sides: Sides) -> DualProblem:
-            return self._formulate(sides.positive, costs[sides.rows])
-
-        all_sides = find_sides(scheme, labels, rows)
-        tasks = [Task(sides.rows, formulate(sides)) for sides in all_sides if sides.is_contested]
+        all_sides, tasks = whole.pose()
         try:
-            solved = zip(tasks, self._solve(job, tasks), strict=True)
+            results = iter(self._solve(job, tasks))
         except NotSeparableError:
             raise NotSeparableError(self._explain_no_margin()) from None
         outcomes = [
-            Outcome.of(job, *next(solved), unit_costs)
-            if sides.is_contested
+            Outcome.of(job, next(results), unit_costs)
+            if sides.walkover is None
             else Outcome.constant(sides.walkover)
             for sides in all_sides
         ]
         self._keep(job.X, outcomes, sample_labels)
         self.n_iter_ = np.array([solution.n_iter for solution in self.solutions_])
+        self._calibration = self._calibrate(job, whole) if wants_probabilities(self) else None
 
-        self._calibration = None
-        if self.probability:
-            held_out, scores = out_of_fold_scores(
-                job.kernel, scheme, labels, rows, formulate, job.settings, job.workers
+    def _calibrate(self, job: Job, whole: Classification) -> Calibration:
+        counts = job.distinct.count_copies()
+        held_out = out_of_fold_scores(whole, counts, job.kernel, job.settings, job.workers)
+        if not (held_out.is_complete or self.fit_status_):
+            warnings.warn(
+                f"max_time={self.max_time} ran out while calibrating: the labels are final, but "
+                "the probabilities are rough. Raise max_time.",
+                ConvergenceWarning,
+                stacklevel=4,
             )
-            weights = (class_weights * job.distinct.weights)[held_out]
-            present = np.bincount(labels[rows], minlength=scheme.n_classes) > 0
-            standings = scheme.standings(scores)
-            self._calibration = Calibration.fit(standings, labels[held_out], weights, present)
+        rows, shares = held_out.rows, held_out.shares
+        labels = whole.labels[rows]
+        return Calibration.fit(
+            whole.scheme.standings(held_out.scores),
+            labels,
+            counts=shares * counts[rows],
+            weights=shares * job.distinct.weights[rows] * self.class_weight_[labels],
+            present=np.bincount(whole.labels, whole.costs > 0, whole.scheme.n_classes) > 0,
+        )
 
     def _winners(self, standings: Standings) -> Indices:
         return np.asarray((standings.scores if self.break_ties else standings.votes).argmax(axis=1))

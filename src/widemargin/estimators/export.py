@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import _num_samples, check_is_fitted
 
 from widemargin.estimators.base import KernelMachine
+from widemargin.estimators.classifier_base import wants_probabilities
 from widemargin.estimators.classifiers import SVC, NuSVC
 from widemargin.estimators.outliers import OneClassSVM
 from widemargin.estimators.regressors import SVR, NuSVR
@@ -68,7 +69,7 @@ def to_sklearn(model: BaseEstimator) -> BaseEstimator:
             f"scikit-learn's {kind.__name__} holds only one-against-one models. "
             'Fit with multi_class="ovo".'
         )
-    if getattr(model, "probability", False):
+    if wants_probabilities(model):
         warnings.warn(
             "The scikit-learn model has the same scores and labels, but no predict_proba. "
             "For probabilities there, wrap it in CalibratedClassifierCV(FrozenEstimator(...)).",
@@ -78,7 +79,13 @@ def to_sklearn(model: BaseEstimator) -> BaseEstimator:
     shared = result.get_params().keys() - {"probability"}
     result.set_params(**{name: getattr(model, name) for name in shared})
     if getattr(result, "decision_function_shape", None) == "ovo":
-        result.break_ties = False  # scikit-learn refuses the two together
+        if result.break_ties and len(model.classes_) > 2:
+            warnings.warn(
+                'scikit-learn cannot break ties with decision_function_shape="ovo", so tied '
+                'votes will go to the first class. Set the shape to "ovr" to keep every label.',
+                stacklevel=2,
+            )
+        result.break_ties = False
     for name in _SAME_ATTRIBUTES:
         if hasattr(model, name):
             setattr(result, name, copy.copy(getattr(model, name)))

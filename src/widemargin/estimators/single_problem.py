@@ -1,6 +1,7 @@
 """What the estimators with only one problem share."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -27,10 +28,10 @@ class SingleProblemMachine(KernelMachine):
     ) -> Optimum:
         """Solve formulate(targets, costs) on the distinct rows, and keep the model."""
         job = self._prepare(X, targets, weights, workers)
-        n_rows = len(job.distinct)
-        task = Task(np.arange(n_rows), formulate(job.distinct.targets, cost * job.distinct.weights))
-        [optimum] = self._solve(job, [task])
-        outcome = Outcome.of(job, task, optimum, np.full(n_rows, cost))
+        n_rows, costs = len(job.distinct), cost * job.distinct.weights
+        task = Task(np.arange(n_rows), partial(formulate, job.distinct.targets, costs))
+        [solved] = self._solve(job, [task])
+        outcome = Outcome.of(job, solved, np.full(n_rows, cost))
         self._keep(X, [outcome], np.zeros(len(targets), np.intp))
-        self.n_iter_ = int(optimum.solution.n_iter)
-        return optimum
+        self.n_iter_ = int(outcome.solution.n_iter)
+        return solved.optimum

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import assert_all_finite
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import Hidden, Interval, StrOptions
 from sklearn.utils.validation import (
     _check_sample_weight,
     _check_y,
@@ -42,7 +42,7 @@ _CONSTRAINTS: dict[str, list[Any]] = {
         Interval(Integral, None, -1, closed="right"),
     ],
     "warm_start": ["boolean"],
-    "probability": ["boolean"],
+    "probability": ["boolean", Hidden(StrOptions({"deprecated"}))],
     "class_weight": [StrOptions({"balanced"}), dict, None],
     "decision_function_shape": [StrOptions({"ovr", "ovo"})],
     "multi_class": [StrOptions({"ovr", "ovo"})],

@@ -10,7 +10,7 @@ import numpy as np
 
 from widemargin.arrays import Array, Indices, Vector
 from widemargin.compute.jit import compiled
-from widemargin.compute.rows import Rows, row_entry, row_length
+from widemargin.compute.rows import Rows, row_entry, row_length, short_runs
 from widemargin.compute.simd import element
 from widemargin.kernels.functions import KernelFunction, Norms
 
@@ -75,7 +75,8 @@ def choose_layout(X: Rows, rows: Indices, function: KernelFunction) -> Layout:
 def _survey(X: Rows, rows: Indices) -> tuple[Vector, Vector]:
     """Return each feature's number of nonzeros and largest magnitude."""
     counts, largest = np.zeros((2, X.n_features))
-    _survey_into(X, rows, counts, largest)
+    for run in short_runs(X, len(rows)):
+        _survey_into(X, rows[run], counts, largest)
     return counts, largest
 
 
@@ -100,9 +101,10 @@ def _gather_dense(X: Rows, rows: Indices, places: Array, values: Array) -> None:
 
 def measure(X: Rows, rows: Indices, layout: Layout) -> Norms:
     """Return the sizes of the rows, from which their rounding errors follow."""
-    norms = Norms(*np.empty((4, len(rows))))
-    _measure_into(X, rows, layout, np.empty(len(layout.centre)), norms)
-    return norms
+    norms, scratch = np.empty((4, len(rows))), np.empty(len(layout.centre))
+    for run in short_runs(X, len(rows)):
+        _measure_into(X, rows[run], layout, scratch, Norms(*norms[:, run]))
+    return Norms(*norms)
 
 
 @compiled

@@ -8,7 +8,15 @@ import numpy as np
 from scipy import sparse
 
 from widemargin.arrays import Array, Indices, Matrix, Precision, Samples, Vector
-from widemargin.compute.rows import DenseRows, Rows, add_rows, as_rows, dot_rows, to_sparse
+from widemargin.compute.rows import (
+    DenseRows,
+    Rows,
+    add_rows,
+    as_rows,
+    dot_rows,
+    short_runs,
+    to_sparse,
+)
 from widemargin.compute.simd import round_up
 from widemargin.compute.threads import Workers
 from widemargin.kernels.blocks import empty_block
@@ -26,6 +34,10 @@ _MOST_TILED_LINEAR_ROWS = 256
 _LEAST_CACHED_COST = 100
 # Below this many multiply-adds, bounding the error of float32 costs more than it saves.
 _LEAST_ESTIMATED_WORK = 2e7
+# With a distance kernel, a column's noise times its value is at most this times the row's noise.
+_NEIGHBOUR_NOISE = 3.2
+# An error bound below this leaves too few rows in doubt to be worth tightening.
+_SMALL_ERROR = 0.15
 
 
 class TiledKernel:
@@ -90,6 +102,7 @@ class _BoundRows:
         self, kernel: TiledKernel, rows: Indices, tiler: Tiler, workers: Workers, keep_bytes: float
     ) -> None:
         self._kernel, self._tiler, self._rows = kernel, tiler, kernel.rows[rows]
+        self._workers = workers
         self._tiled = TiledRows(tiler, kernel.X, self._rows, workers, keep_bytes)
 
     def _pack(self, columns: Indices, weights: Vector | None) -> list[Chunk]:
@@ -108,8 +121,12 @@ class _LinearRows(_BoundRows):
     def accumulate(self, columns: Indices, weights: Vector) -> Vector:
         X = self._kernel.X
         direction, products = np.zeros(X.n_features), np.empty(len(self._rows))
-        add_rows(X, self._kernel.rows[columns], weights, direction)
-        dot_rows(X, self._rows, direction, products)
+        for run in short_runs(X, len(columns)):
+            add_rows(X, self._kernel.rows[columns[run]], weights[run], direction)
+        self._workers.map(
+            lambda run: dot_rows(X, self._rows[run], direction, products[run]),
+            short_runs(X, len(products)),
+        )
         return products
 
 
@@ -127,34 +144,51 @@ class TiledExpansion:
         return self._multiply(as_rows(X), X.shape[0], np.float64, workers)
 
     def estimate(self, X: Samples, workers: Workers) -> tuple[Matrix, Vector]:
-        kernel, n_samples = self._kernel, X.shape[0]
-        work = n_samples * kernel.n_rows * kernel.entry_cost
-        if work < _LEAST_ESTIMATED_WORK or not np.isfinite(self._single_noise):
-            return self.evaluate(X, workers), np.zeros(n_samples)
-        rows = as_rows(X)
-        sums = self._multiply(rows, n_samples, np.float32, workers)
-        by_row = np.ones(n_samples)  # a far row's kernel values vanish in any precision
-        if not kernel.function.is_distance:
-            norms = measure(rows, np.arange(n_samples), kernel.layout)
-            by_row = kernel.function.noise(norms, np.float32)[0]
-        return sums, ERROR_ALLOWANCE * self._single_noise * by_row
+        n_samples = X.shape[0]
+        if n_samples * self._kernel.n_rows * self._kernel.entry_cost >= _LEAST_ESTIMATED_WORK:
+            errors = self._single_errors(as_rows(X), n_samples)
+            # Scores are of the order of one, so larger errors would leave most rows in doubt.
+            if np.count_nonzero(errors < 1) > n_samples / 2:
+                return self._multiply(as_rows(X), n_samples, np.float32, workers), errors
+        return self.evaluate(X, workers), np.zeros(n_samples)
+
+    def _single_errors(self, X: Rows, n_samples: int) -> Vector:
+        """Bound the float32 error of each row's noisiest output."""
+        kernel, function = self._kernel, self._kernel.function
+        usable = np.isfinite(kernel.noise_factors[np.float32][0]).all()
+        if function.is_distance and usable and self._column_errors[0] < _SMALL_ERROR:
+            return np.full(n_samples, self._column_errors[0])
+        norms = measure(X, np.arange(n_samples), kernel.layout)
+        by_row, own_noise = function.noise(norms, np.float32)
+        if not function.is_distance:
+            return by_row * self._column_errors[0] if usable else np.full(n_samples, np.inf)
+        # A far support vector is noisy but adds nothing, so a row's own size bounds its error too.
+        with np.errstate(invalid="ignore"):
+            nearby = _NEIGHBOUR_NOISE * own_noise * self._column_errors[1]
+            return np.asarray(by_row * np.fmin(self._column_errors[0], nearby))
 
     @cached_property
-    def _single_noise(self) -> float:
-        """The float32 error of the noisiest output, for a row whose own factor is one."""
-        by_row, by_column = self._kernel.noise_factors[np.float32]
-        if not np.isfinite(by_row).all():
-            return np.inf
-        independent = np.sqrt((by_column**2 @ self._weights.power(2)).max())
-        # The error in a row's own offset is shared by all its terms, so it adds up with them.
-        shared = np.abs(by_column @ self._weights).max() / ERROR_ALLOWANCE
-        return float(independent + shared)
+    def _column_errors(self) -> tuple[float, float]:
+        """The error from the support vectors' own noise, and from a noise of one in each."""
+
+        def bound(noise: Vector) -> float:
+            independent = np.sqrt((noise**2 @ self._weights.power(2)).max())
+            # The error in a row's own offset is shared by all its terms, and adds up with them.
+            return float(ERROR_ALLOWANCE * independent + np.abs(noise @ self._weights).max())
+
+        noise = self._kernel.noise_factors[np.float32][1]
+        with np.errstate(over="ignore", invalid="ignore"):
+            return bound(noise), bound(np.ones_like(noise))
 
     def _multiply(self, X: Rows, n_samples: int, precision: Precision, workers: Workers) -> Matrix:
         kernel, n_outputs = self._kernel, self._weights.shape[1]
         tiler = kernel.tilers[precision]
         if precision not in self._chunks:
-            weights = self._weights.toarray()[:, 0] if n_outputs == 1 else self._weights
-            self._chunks[precision] = tiler.pack_columns(kernel.X, kernel.rows, weights)
+            order = np.arange(kernel.n_rows)
+            if n_outputs == 1 and precision is np.float32:
+                # Mixing the classes' signs keeps partial sums, and so their rounding, small.
+                np.random.default_rng(0).shuffle(order)
+            weights = self._weights.toarray()[order, 0] if n_outputs == 1 else self._weights
+            self._chunks[precision] = tiler.pack_columns(kernel.X, kernel.rows[order], weights)
         rows = TiledRows(tiler, X, np.arange(n_samples), workers)
         return rows.multiply(self._chunks[precision], n_outputs).T

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -26,8 +26,30 @@ class Task(NamedTuple):
     """A problem on some rows of the kernel."""
 
     rows: Indices
-    problem: DualProblem
+    formulate: Callable[[], DualProblem]  # called late, since there may be thousands of tasks
     checkpoint: Checkpoint | None = None
+
+
+class Solved(NamedTuple):
+    """An optimum, and the rows of the kernel that its vectors describe."""
+
+    rows: Indices
+    optimum: Optimum
+
+    @property
+    def ran_out_of_time(self) -> bool:
+        return self.optimum.solution.status == "max_time"
+
+    def on_support(self) -> "Solved":
+        """Forget the rows that are not support vectors."""
+        coefficients, checkpoint = self.optimum.coefficients, self.optimum.checkpoint
+        support = coefficients.nonzero()[0]
+        kept = replace(
+            self.optimum,
+            coefficients=coefficients[support],
+            checkpoint=checkpoint.rearranged(support),
+        )
+        return Solved(self.rows[support], kept)
 
 
 def solve_all(
@@ -36,13 +58,15 @@ def solve_all(
     settings: Settings,
     workers: Workers,
     progress: Progress | None = None,
-) -> list[Optimum]:
-    """Return each task's optimum.
+    *,
+    every_row: bool = False,
+) -> list[Solved]:
+    """Return each task's optimum: on every row, or only on its support vectors.
 
     Under a deadline each task gets its share of the time that is left, so that none goes
     without a model. Those that ran out then resume with what the others did not use.
     """
-    results: dict[int, Optimum] = {}
+    results: dict[int, Solved] = {}
     sizes = [len(task.rows) for task in tasks]
     total = sum(sizes)
     reports = [progress.reporter(size / total) if progress else None for size in sizes]
@@ -54,12 +78,12 @@ def solve_all(
 
         def run(position: int) -> None:
             index, now = pending[position], time.monotonic()
-            task, earlier = tasks[index], results.get(index)
+            task, earlier = tasks[index], results[index].optimum if index in results else None
             share = min(1.0, n_abreast * sizes[index] / unstarted[position])
             own = crew.share(workers.n_threads // n_abreast, now + share * (workers.deadline - now))
             spent = earlier.solution.n_iter if earlier else 0
             found = solve(
-                task.problem,
+                task.formulate(),
                 kernel if sizes[index] == kernel.n_rows else kernel.subset(task.rows),
                 replace(shared, max_iter=settings.max_iter - spent, report=reports[index]),
                 own,
@@ -68,7 +92,8 @@ def solve_all(
             if spent:
                 n_iter = spent + found.solution.n_iter
                 found = replace(found, solution=replace(found.solution, n_iter=n_iter))
-            results[index] = found
+            solved = Solved(task.rows, found)
+            results[index] = solved if every_row or solved.ran_out_of_time else solved.on_support()
 
         crew = workers.share(n_abreast, math.inf)
         crew.map(run, range(len(pending)))
@@ -76,7 +101,7 @@ def solve_all(
     pending = sorted(range(len(tasks)), key=lambda index: -sizes[index])
     while pending:
         run_pass(pending)
-        unfinished = [index for index in pending if results[index].solution.status == "max_time"]
+        unfinished = [index for index in pending if results[index].ran_out_of_time]
         pending = [] if workers.is_out_of_time else unfinished
     return [results[index] for index in range(len(tasks))]
 

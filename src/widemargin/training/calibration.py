@@ -34,14 +34,17 @@ class Calibration:
 
     @classmethod
     def fit(
-        cls, standings: Standings, labels: Indices, weights: Vector, present: Mask
+        cls, standings: Standings, labels: Indices, counts: Vector, weights: Vector, present: Mask
     ) -> "Calibration":
-        """Fit to held-out rows. `present` marks the classes that have weight."""
+        """Fit to held-out rows, each `counts` observations of total weight `weights`.
+
+        `present` marks the classes that have weight.
+        """
         biases = np.where(present, 0.0, _ABSENT)
         if not len(labels):
             return cls(np.array([1.0, 0.0]), biases)
         n_classes, labels = np.count_nonzero(present), (np.cumsum(present) - 1)[labels]
-        weights = weights / weights.mean()
+        weights = weights * (counts.sum() / weights.sum())
         features = _features(standings)[:, :, present]
         centres = features.mean(axis=1)
         features = features - centres[:, np.newaxis]
@@ -49,7 +52,7 @@ class Calibration:
         features = np.ascontiguousarray((features / spreads[:, None, None]).transpose(0, 2, 1))
 
         # Platt's softened targets keep the fit finite when the held-out rows are all right.
-        doubt = 1 / (np.bincount(labels, minlength=n_classes)[labels] + 2)
+        doubt = 1 / (np.bincount(labels, counts, n_classes)[labels] + 2)
         is_label = np.arange(n_classes)[:, np.newaxis] == labels
         targets = weights * np.where(is_label, 1 - doubt, doubt / (n_classes - 1))
 
@@ -59,7 +62,7 @@ class Calibration:
             errors = weights * np.exp(logs) - targets
             slope = np.concatenate([np.einsum("fcn,cn->f", features, errors), errors.sum(axis=1)])
             value = _RIDGE * np.square(parameters).sum() / 2 - (targets * logs).sum()
-            return value / len(labels), (slope + _RIDGE * parameters) / len(labels)
+            return value / counts.sum(), (slope + _RIDGE * parameters) / counts.sum()
 
         start = np.concatenate([[1.0, 1.0], np.zeros(n_classes)])
         bounds = [(0, None)] * 2 + [(None, None)] * n_classes

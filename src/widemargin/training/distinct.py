@@ -46,6 +46,12 @@ class DistinctRows:
     def __len__(self) -> int:
         return len(self.samples)
 
+    def count_copies(self) -> Indices:
+        """Return how many observations each row stands for. Whole weights count as copies."""
+        if np.all(self._copy_weights % 1 == 0) and self.weights.max() < 2**31:
+            return self.weights.astype(np.intp)
+        return np.diff(self._starts)
+
     def spread(self, rows: Indices, coefficients: Vector, costs: Vector) -> tuple[Indices, Vector]:
         """Share coefficients among the rows' copies; return the support samples and theirs.
 

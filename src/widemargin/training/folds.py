@@ -1,18 +1,19 @@
 """Out-of-fold scores of a classifier, for calibration."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.arrays import Indices, Matrix
+from widemargin.arrays import Indices, Matrix, Vector
 from widemargin.compute.threads import Workers
-from widemargin.dual.problem import DualProblem
 from widemargin.dual.settings import Settings
 from widemargin.exceptions import NotSeparableError
 from widemargin.kernels.seam import ERROR_ALLOWANCE, Kernel
-from widemargin.training.batch import Task, solve_all
-from widemargin.training.multiclass import Scheme, Sides, find_sides
+from widemargin.training.batch import solve_all
+from widemargin.training.classification import Classification
 
 # More folds calibrate no better, and would cost more than two further fits.
 _N_FOLDS = 3
@@ -22,65 +23,78 @@ _ENOUGH_MISTAKES = 500
 _TOLERANCE = 0.1
 
 
-def out_of_fold_scores(
-    kernel: Kernel,
-    scheme: Scheme,
-    labels: Indices,
-    rows: Indices,
-    formulate: Callable[[Sides], DualProblem],
-    settings: Settings,
-    workers: Workers,
-) -> tuple[Indices, Matrix]:
-    """Return some of `rows`, and their scores from models that did not see them.
+class HeldOut(NamedTuple):
+    """Scores from models that did not see them. A row with copies can appear in several folds."""
 
-    Folds are stratified and follow the rows' order, so they need no random numbers.
+    rows: Indices
+    shares: Vector  # how much of the row was held out
+    scores: Matrix
+    is_complete: bool  # False if time ran out
+
+
+def deal(labels: Indices, counts: Indices) -> Iterator[Vector]:
+    """Yield the share of each row that each fold holds out.
+
+    Observations are dealt in turn, class by class, so no random numbers are needed.
     """
-    by_class = rows[np.argsort(labels[rows], kind="stable")]
-    # A class's only row stays in training: without it there would be nothing to score.
-    by_class = by_class[np.bincount(labels[rows])[labels[by_class]] > 1]
+    counts = counts.copy()
+    for label in np.unique(labels[counts > 0]):
+        members = labels == label
+        # A factor common to a whole class is a weight on it, not a run of repeats.
+        counts[members] //= np.gcd.reduce(counts[members])
+        if counts[members].sum() == 1:
+            counts[members] = 0  # it stays in training, or there would be nothing to score
+    order = np.argsort(labels, kind="stable")
+    ends = np.empty_like(counts)
+    ends[order] = np.cumsum(counts[order])
+    for fold in range(_N_FOLDS):
+        held = (ends + fold) // _N_FOLDS - (ends - counts + fold) // _N_FOLDS
+        yield held / np.maximum(counts, 1)
+
+
+def out_of_fold_scores(
+    whole: Classification, counts: Indices, kernel: Kernel, settings: Settings, workers: Workers
+) -> HeldOut:
+    """Score enough of the observations for a calibration. Row i stands for counts[i] of them."""
     rough = replace(settings, rough=True, tol=max(settings.tol, _TOLERANCE))
-    scored, scores = [by_class[:0]], [np.empty((0, len(scheme.splits)))]
-    n_mistakes = 0
-    for fold in range(min(_N_FOLDS, len(by_class))):
-        held_out = by_class[fold::_N_FOLDS]
-        sides = find_sides(scheme, labels, np.setdiff1d(rows, held_out, assume_unique=True))
+    folds = [(counts[:0], np.empty(0), np.empty((0, len(whole.scheme.splits))))]
+    n_mistakes, is_complete = 0, True
+    for shares in deal(whole.labels, np.where(whole.costs > 0, counts, 0)):
+        rows = np.flatnonzero(shares)
+        if not len(rows):
+            continue
+        costs = np.where(shares < 1, whole.costs, 0.0) * (1 - shares)
         try:
-            scores.append(_score(kernel, sides, held_out, formulate, rough, workers))
+            scores = _score(replace(whole, costs=costs), rows, kernel, rough, workers)
         except NotSeparableError:  # nu can leave a margin on all the rows and none on these
             continue
-        scored.append(held_out)
-        predicted = scheme.standings(scores[-1]).scores.argmax(axis=1)
-        n_mistakes += int(np.count_nonzero(predicted != labels[held_out]))
-        if n_mistakes >= _ENOUGH_MISTAKES or workers.is_out_of_time:
+        folds.append((rows, shares[rows], scores))
+        predicted = whole.scheme.standings(scores).scores.argmax(axis=1)
+        n_mistakes += int(np.count_nonzero(predicted != whole.labels[rows]))
+        is_complete = not workers.is_out_of_time
+        if n_mistakes >= _ENOUGH_MISTAKES or not is_complete:
             break
-    return np.concatenate(scored), np.vstack(scores)
+    rows, shares, scores = (np.concatenate(parts) for parts in zip(*folds, strict=True))
+    return HeldOut(rows, shares, scores, is_complete)
 
 
 def _score(
-    kernel: Kernel,
-    all_sides: Sequence[Sides],
-    held_out: Indices,
-    formulate: Callable[[Sides], DualProblem],
-    settings: Settings,
-    workers: Workers,
+    fold: Classification, rows: Indices, kernel: Kernel, settings: Settings, workers: Workers
 ) -> Matrix:
-    scores = np.tile([sides.walkover for sides in all_sides], (len(held_out), 1))
-    tasks = {
-        index: Task(sides.rows, formulate(sides))
-        for index, sides in enumerate(all_sides)
-        if sides.is_contested
-    }
-    optima = solve_all(list(tasks.values()), kernel, settings, workers)
-    untimed = workers.share(workers.n_threads, np.inf)
-    bound = {
-        precision: kernel.bind(held_out, precision, untimed, keep_bytes=settings.cache_bytes)
+    all_sides, tasks = fold.pose()
+    results = iter(solve_all(tasks, kernel, settings, workers))
+    untimed, single_noise = workers.share(workers.n_threads, math.inf), kernel.noise(np.float32)
+    single, double = (
+        kernel.bind(rows, precision, untimed, keep_bytes=settings.cache_bytes)
         for precision in (np.float32, np.float64)
-    }
-    single_noise = kernel.noise(np.float32)
-    for (index, task), optimum in zip(tasks.items(), optima, strict=True):
-        support = optimum.coefficients.nonzero()[0]
-        columns, weights = task.rows[support], optimum.coefficients[support]
-        error = np.linalg.norm(single_noise[columns] * weights)
-        precision = np.float32 if ERROR_ALLOWANCE * error < settings.tol else np.float64
-        scores[:, index] = bound[precision].accumulate(columns, weights) + optimum.intercept
+    )
+    scores = np.empty((len(rows), len(all_sides)))
+    for column, sides in zip(scores.T, all_sides, strict=True):
+        if sides.walkover is not None:
+            column[:] = sides.walkover
+            continue
+        support, optimum = next(results).on_support()
+        error = np.linalg.norm(single_noise[support] * optimum.coefficients)
+        bound = single if ERROR_ALLOWANCE * error < settings.tol else double
+        column[:] = bound.accumulate(support, optimum.coefficients) + optimum.intercept
     return scores

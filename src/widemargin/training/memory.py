@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from widemargin.arrays import Array
-from widemargin.dual.optimum import Optimum
 from widemargin.dual.start import Checkpoint
 from widemargin.kernels.functions import KernelFunction
-from widemargin.training.batch import Task
+from widemargin.training.batch import Solved, Task
 
 
 @dataclass(frozen=True)
@@ -23,24 +22,10 @@ class Memory:
 
     @classmethod
     def of(
-        cls,
-        function: KernelFunction | None,
-        keys: Array,
-        tasks: Sequence[Task],
-        optima: Sequence[Optimum],
-        *,
-        every_row: bool,
+        cls, function: KernelFunction | None, keys: Array, results: Sequence[Solved]
     ) -> "Memory":
-        """Remember every row, which makes a restart cheapest, or only the support vectors."""
-        memory = cls(function, [], [])
-        for task, optimum in zip(tasks, optima, strict=True):
-            rows, checkpoint = task.rows, optimum.checkpoint
-            if not every_row:
-                support = checkpoint.coefficients.nonzero()[0]
-                rows, checkpoint = rows[support], checkpoint.rearranged(support)
-            memory.keys.append(keys[rows])
-            memory.checkpoints.append(checkpoint)
-        return memory
+        checkpoints = [optimum.checkpoint for _, optimum in results]
+        return cls(function, [keys[rows] for rows, _ in results], checkpoints)
 
     def recall(
         self, function: KernelFunction | None, keys: Array, tasks: Sequence[Task]
@@ -51,7 +36,7 @@ class Memory:
         resumed = []
         for task, old_keys, earlier in zip(tasks, self.keys, self.checkpoints, strict=True):
             checkpoint = None
-            if len(old_keys) and len(earlier.levels) == len(task.problem.totals):
+            if len(old_keys):
                 checkpoint = earlier.rearranged(_find(keys[task.rows], old_keys))
                 if function is None or function != self.function:
                     checkpoint = replace(checkpoint, field_error=math.inf)

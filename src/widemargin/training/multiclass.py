@@ -10,6 +10,7 @@ from widemargin.arrays import Array, Indices, Mask, Matrix, Vector
 from widemargin.compute.jit import compiled
 
 REST = -1
+_HOPELESS = -1e30  # the score against the rest of a class that has no rows
 
 
 class Split(NamedTuple):
@@ -135,16 +136,8 @@ class Sides(NamedTuple):
 
     rows: Indices
     positive: Mask
-
-    @property
-    def is_contested(self) -> bool:
-        """False if a side has no rows, as when a class has no weight."""
-        return 0 < int(np.count_nonzero(self.positive)) < len(self.rows)
-
-    @property
-    def walkover(self) -> float:
-        """The constant score of a problem that is not contested."""
-        return float(2 * self.positive.mean() - 1) if len(self.rows) else 0.0
+    # The constant score if a side has no rows, as when a class has no weight.
+    walkover: float | None
 
 
 def find_sides(scheme: Scheme, labels: Indices, rows: Indices) -> list[Sides]:
@@ -155,7 +148,12 @@ def find_sides(scheme: Scheme, labels: Indices, rows: Indices) -> list[Sides]:
         own = rows
         if negative != REST and scheme.n_classes > 2:
             own = np.sort(np.concatenate([members[positive], members[negative]]))
-        sides.append(Sides(own, labels[own] == positive))
+        n_positive, walkover = len(members[positive]), None
+        if negative == REST and not n_positive:
+            walkover = _HOPELESS
+        elif n_positive in (0, len(own)):
+            walkover = float(np.sign(2 * n_positive - len(own)))
+        sides.append(Sides(own, labels[own] == positive, walkover))
     return sides
 
 
