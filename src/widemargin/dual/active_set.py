@@ -67,7 +67,7 @@ class ActiveSet:
         block = self._kernel.block(rows, self._precision, self._workers)
         n_steps = solver.solve(block, part, goal, max_steps)
 
-        moved = np.flatnonzero(part.coefficients != self.variables.coefficients[chosen])
+        moved = (part.coefficients != self.variables.coefficients[chosen]).nonzero()[0]
         chosen, new = chosen[moved], part.coefficients[moved]
         old = self.variables.coefficients[chosen]
         self.variables.scores[:] -= self._bound.accumulate(rows[moved], new - old)[self._positions]

@@ -25,6 +25,8 @@ _ROUND_PROGRESS, _WHOLE_PROGRESS = 0.1, 1e-4
 # the cache, pays only on problems that have already taken many rounds.
 _FIRST_SIZE, _USUAL_SIZE, _LARGEST_SIZE = 256, 1024, 2048
 _BUSY_SHARE, _MANY_ROUNDS = 0.4, 20
+# If K costs less, computing all of it for one round beats the bookkeeping of several.
+_MOST_WHOLE_COST = 2e8
 # The share of candidates below which rebuilding the active set pays.
 _SHRINK_BELOW = 0.85
 # A margin that is not this many times the rounding error cannot be told from none.
@@ -148,17 +150,19 @@ class Descent:
     def _run_round(self, target: float) -> bool:
         """Shrink if that pays, solve one working set, and return whether anything moved."""
         self.workers.check()
-        if self.settings.shrinking and len(self.active.indices) > self._size:
-            marks = np.empty(len(self.active.indices), bool)
+        size, n_active = self._size, len(self.active.indices)
+        is_cheap = n_active**2 * self.kernel.entry_cost < _MOST_WHOLE_COST
+        if not self.n_rounds and is_cheap and n_active <= _LARGEST_SIZE:
+            size = n_active
+        if self.settings.shrinking and n_active > size:
+            marks = np.empty(n_active, bool)
             count = mark_candidates(self.active.variables, self.active.extremes, 0.0, marks)
             if count < _SHRINK_BELOW * len(marks):
                 self.narrow(marks.nonzero()[0])
-        share = _ROUND_PROGRESS if len(self.active.indices) > self._size else _WHOLE_PROGRESS
+        share = _ROUND_PROGRESS if len(self.active.indices) > size else _WHOLE_PROGRESS
         aim = max(share * self.active.gap, min(target, self.settings.tol * self.unit) / 2)
         aim = max(aim, self.active_error.estimate)
-        done = self.active.improve(
-            self._solver, self._size, aim, self.settings.max_iter - self.n_steps
-        )
+        done = self.active.improve(self._solver, size, aim, self.settings.max_iter - self.n_steps)
 
         self.coefficients[done.variables] = done.new
         self.n_steps, self.n_rounds = self.n_steps + done.n_steps, self.n_rounds + 1

@@ -20,30 +20,29 @@ class Field:
         self.inherited_error = 0.0  # of values that were recorded from elsewhere
         self.values = np.zeros(kernel.n_rows)
         self._epochs = np.zeros(kernel.n_rows, np.intp)
-        self._snapshots: dict[int, tuple[Indices, Vector]] = {
-            0: (np.empty(0, np.intp), np.empty(0))
-        }
+        self._snapshots: list[tuple[Indices, Vector]] = [(np.empty(0, np.intp), np.empty(0))]
 
     def record(self, rows: Indices, values: Vector, coefficients: Vector) -> None:
         """Note that `values` is the field of `coefficients` (one for each row of K) on `rows`."""
-        epoch = next(reversed(self._snapshots)) + 1
-        support = np.flatnonzero(coefficients != 0)
-        self._snapshots[epoch] = support, coefficients[support]
+        epoch = len(self._snapshots)
+        support = (coefficients != 0).nonzero()[0]
+        self._snapshots.append((support, coefficients[support]))
         self.values[rows], self._epochs[rows] = values, epoch
 
     def refresh(self, rows: Indices, coefficients: Vector, workers: Workers) -> Vector:
         """Return the field of `coefficients` on `rows`."""
         epochs, values = self._epochs[rows], self.values[rows]
-        for epoch in np.flatnonzero(np.bincount(epochs)):
-            support, old = self._snapshots[int(epoch)]
+        for epoch, (support, old) in enumerate(self._snapshots):
+            stale = (epochs == epoch).nonzero()[0]
+            if not len(stale):
+                continue
             change = coefficients.copy()
             change[support] -= old
-            moved = np.flatnonzero(change != 0)
+            moved = (change != 0).nonzero()[0]
             if len(moved):
-                stale = np.flatnonzero(epochs == epoch)
                 bound = self.kernel.bind(rows[stale], self.precision, workers)
                 values[stale] += bound.accumulate(moved, change[moved])
+        if len(rows) == self.kernel.n_rows:
+            self._snapshots.clear()
         self.record(rows, values, coefficients)
-        for unused in self._snapshots.keys() - set(np.flatnonzero(np.bincount(self._epochs))):
-            del self._snapshots[unused]
         return values

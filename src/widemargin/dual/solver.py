@@ -35,15 +35,12 @@ def solve(
 ) -> Optimum:
     """Return the optimum, or the best model found within `max_iter` and the deadline."""
     began, field = time.monotonic(), first_field(kernel.cached(settings.cache_bytes))
-    start, stand_in = None, None
+    start, stand_in, cost = None, None, kernel.n_rows**2 * kernel.entry_cost
     if checkpoint is not None and len(checkpoint.levels) != len(problem.totals):
         checkpoint = None  # from another formulation
     if checkpoint is not None:
         start = resume(problem, checkpoint, field, settings.tol)
-    elif (
-        kernel.n_rows >= _LEAST_SAMPLED_ROWS
-        and kernel.n_rows**2 * kernel.entry_cost >= _LEAST_SAMPLED_COST
-    ):
+    elif kernel.n_rows >= _LEAST_SAMPLED_ROWS and cost >= _LEAST_SAMPLED_COST:
         start, stand_in = _start_from_sample(problem, field, settings, workers)
         if stand_in and not start:
             return stand_in

@@ -19,7 +19,7 @@ from widemargin.kernels.seam import Kernel
 from widemargin.training.progress import Progress
 
 # If its kernel matrix costs less, a problem's time is mostly Python's, which threads fight over.
-_LEAST_COST_ABREAST = 2.5e8
+_LEAST_COST_ABREAST = 2e7
 
 
 class Task(NamedTuple):
