@@ -7,10 +7,11 @@ from scipy import sparse
 from widemargin.compute.rows import as_rows
 from widemargin.compute.threads import Workers
 from widemargin.kernels.cache import CachedKernel
+from widemargin.kernels.expansion import TiledExpansion
 from widemargin.kernels.functions import KernelFunction
 from widemargin.kernels.layout import RARE, choose_layout
 from widemargin.kernels.seam import ERROR_ALLOWANCE
-from widemargin.kernels.tiled import TiledExpansion, TiledKernel
+from widemargin.kernels.tiled import TiledKernel
 
 RNG = np.random.default_rng(0)
 N_ROWS = 1801  # several strips and chunks, and a ragged edge on each

@@ -11,6 +11,7 @@ from sklearn.utils.validation import _num_samples
 from widemargin.arrays import Indices, Samples
 from widemargin.compute.rows import as_rows, variance
 from widemargin.exceptions import KernelOverflowError
+from widemargin.kernels.expansion import TiledExpansion
 from widemargin.kernels.functions import KERNEL_NAMES, KernelFunction
 from widemargin.kernels.linear import LinearExpansion
 from widemargin.kernels.seam import Expansion, Kernel
@@ -23,7 +24,7 @@ from widemargin.kernels.stored import (
     take,
 )
 from widemargin.kernels.tile import TILE_COLUMNS
-from widemargin.kernels.tiled import TiledExpansion, TiledKernel
+from widemargin.kernels.tiled import TiledKernel
 from widemargin.training.distinct import DistinctRows
 
 # Up to this many training samples, a callable is given all of them at prediction, as in
