@@ -2,18 +2,13 @@
 
 import math
 import operator
-import time
-import warnings
 import weakref
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import _num_samples, check_is_fitted
 
@@ -22,7 +17,8 @@ from widemargin.compute.rows import as_rows
 from widemargin.compute.threads import Workers, count_threads, split
 from widemargin.dual.settings import UNLIMITED, Settings
 from widemargin.estimators import kernel_choice
-from widemargin.estimators.validation import check_samples
+from widemargin.estimators.fitting import Machine
+from widemargin.estimators.kernel_validation import check_samples
 from widemargin.exceptions import KernelOverflowError
 from widemargin.kernels.seam import Expansion, Kernel
 from widemargin.kernels.stored import take
@@ -34,22 +30,6 @@ from widemargin.training.multiclass import OneAgainstRest, Scheme
 from widemargin.training.progress import progress_bar
 
 _SCORES_AT_ONCE = 2**22
-
-_ADVICE = {
-    "max_iter": (
-        "Solver terminated early (max_iter={max_iter}).  Consider pre-processing your data "
-        "with StandardScaler or MinMaxScaler. Or raise max_iter; warm_start=True resumes."
-    ),
-    "max_time": (
-        "Solver terminated early (max_time={max_time}) with the best model so far. Raise "
-        "max_time, or fit again with warm_start=True to resume. Scaling the data may help."
-    ),
-    "stalled": (
-        "Solver stalled before reaching tol={tol}: the problem is too ill-conditioned for "
-        "float64. Try scaling the data with StandardScaler, a smaller C, gamma or degree, "
-        "or a larger tol."
-    ),
-}
 
 
 class _Prepared(NamedTuple):
@@ -95,35 +75,14 @@ class Outcome(NamedTuple):
         return cls(np.empty(0, np.intp), np.empty(0), score, math.inf, solution)
 
 
-class KernelMachine(BaseEstimator):
+class KernelMachine(Machine):
     """Base of the estimators whose model is a weighted sum of kernel values."""
-
-    def _set_parameters(self, parameters: dict[str, Any]) -> None:
-        for name, value in parameters.items():
-            if name not in ("self", "__class__"):
-                setattr(self, name, value)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = self.kernel != "precomputed"
         return tags
-
-    @contextmanager
-    def _fitting(self) -> Iterator[Workers]:
-        """Start the clock. If the fit fails or is interrupted, the earlier model is kept."""
-        self._validate_params()
-        before = dict(self.__dict__)
-        limit = math.inf if self.max_time is None else self.max_time
-        try:
-            yield Workers(count_threads(self.n_jobs), time.monotonic() + limit)
-        except BaseException:
-            self.__dict__.clear()
-            self.__dict__.update(before)
-            raise
-        for status, advice in _ADVICE.items():
-            if any(solution.status == status for solution in self.solutions_):
-                warnings.warn(advice.format_map(vars(self)), ConvergenceWarning, stacklevel=4)
 
     def _prepare(self, X: Samples, targets: Vector, weights: Vector, workers: Workers) -> Job:
         content = as_rows(X) if kernel_choice.is_named(self.kernel) else None

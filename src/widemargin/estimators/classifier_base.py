@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.utils import compute_class_weight
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
 
 from widemargin.arrays import Array, Indices, Mask, Matrix, Samples, Vector
 from widemargin.compute.threads import Workers
 from widemargin.dual.problem import DualProblem
 from widemargin.estimators.base import Job, KernelMachine, Outcome
-from widemargin.estimators.validation import check_samples, check_targets, check_weights
+from widemargin.estimators.kernel_validation import check_samples
+from widemargin.estimators.labels import encode_classes, weigh_classes
+from widemargin.estimators.validation import check_targets, check_weights
 from widemargin.exceptions import NotSeparableError
 from widemargin.training.calibration import Calibration
 from widemargin.training.classification import Classification
@@ -91,13 +91,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         return self
 
     def _learn_classes(self, y: Array, weights: Vector) -> Indices:
-        if y.dtype.kind not in "biu" or len(y) < 1000:  # slow, and integers always pass
-            check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise ValueError(
-                f"The number of classes has to be greater than one; got {len(self.classes_)} class"
-            )
+        self.classes_, labels = encode_classes(y)
         if self.multi_class == "ovr" and self.decision_function_shape == "ovo":
             raise ValueError(
                 'multi_class="ovr" trains no pairs, so it has no scores for '
@@ -105,16 +99,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
             )
         self._multi_class = self.multi_class
         totals = np.bincount(labels, weights).astype(np.float64)
-        if self.class_weight == "balanced":  # a class without weight is as good as absent
-            share = totals.sum() / np.count_nonzero(totals)
-            self.class_weight_ = np.divide(share, totals, np.ones_like(totals), where=totals > 0)
-        elif self.class_weight:
-            classes = self.classes_
-            self.class_weight_ = compute_class_weight(self.class_weight, classes=classes, y=classes)
-        else:
-            self.class_weight_ = np.ones(len(totals))
-        if not np.all(np.isfinite(self.class_weight_) & (self.class_weight_ >= 0)):
-            raise ValueError(f"class_weight must be finite and not negative: {self.class_weight}")
+        self.class_weight_ = weigh_classes(self.class_weight, self.classes_, totals)
         self._check_feasible(totals)
         return labels
 

@@ -10,7 +10,7 @@ from widemargin.dual import formulations
 from widemargin.dual.problem import DualProblem
 from widemargin.estimators.classifier_base import PARAMETERS, KernelClassifier
 from widemargin.estimators.docstrings import with_shared_docs
-from widemargin.estimators.validation import constraints
+from widemargin.estimators.kernel_validation import constraints
 from widemargin.kernels.stored import KernelCallable
 from widemargin.training.multiclass import REST, largest_nu
 

@@ -1,10 +1,8 @@
-"""The parts of the estimators' docstrings that they share."""
+"""The parts of the kernel estimators' docstrings that they share."""
 
-from typing import TypeVar
+from widemargin.estimators.templates import filled_from
 
-Estimator = TypeVar("Estimator", bound=type)
-
-_PARTS = {
+KERNEL_PARTS = {
     "kernel_parameters": """kernel : str or callable, default="rbf"
         One of "rbf", "linear", "poly", "sigmoid", "laplacian" and "precomputed".
         A callable takes two collections of samples, of any kind, and returns the matrix
@@ -78,13 +76,4 @@ _PARTS = {
 }
 
 
-def with_shared_docs(estimator: Estimator) -> Estimator:
-    """Fill in the {named} parts of a class's docstring."""
-    if estimator.__doc__:
-        # Python 3.13 and later strip a docstring's indentation as they compile it.
-        indent = "\n    " if "\n    Parameters" in estimator.__doc__ else "\n"
-        for name, text in _PARTS.items():
-            estimator.__doc__ = estimator.__doc__.replace(
-                f"{{{name}}}", text.replace("\n    ", indent)
-            )
-    return estimator
+with_shared_docs = filled_from(KERNEL_PARTS)

@@ -10,8 +10,9 @@ from sklearn.base import OutlierMixin
 from widemargin.arrays import Indices, Matrix, Vector
 from widemargin.dual import formulations
 from widemargin.estimators.docstrings import with_shared_docs
+from widemargin.estimators.kernel_validation import check_samples, constraints
 from widemargin.estimators.single_problem import SingleProblemMachine
-from widemargin.estimators.validation import check_samples, check_weights, constraints
+from widemargin.estimators.validation import check_weights
 from widemargin.kernels.stored import KernelCallable
 
 

@@ -12,13 +12,9 @@ from widemargin.arrays import Vector
 from widemargin.dual import formulations
 from widemargin.dual.problem import DualProblem
 from widemargin.estimators.docstrings import with_shared_docs
+from widemargin.estimators.kernel_validation import check_samples, constraints
 from widemargin.estimators.single_problem import SingleProblemMachine
-from widemargin.estimators.validation import (
-    check_samples,
-    check_targets,
-    check_weights,
-    constraints,
-)
+from widemargin.estimators.validation import check_targets, check_weights
 from widemargin.kernels.stored import KernelCallable
 
 

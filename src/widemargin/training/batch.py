@@ -13,9 +13,9 @@ from widemargin.compute.threads import Workers
 from widemargin.dual.optimum import Optimum
 from widemargin.dual.problem import DualProblem
 from widemargin.dual.settings import Settings
-from widemargin.dual.solver import solve
 from widemargin.dual.start import Checkpoint
 from widemargin.kernels.seam import Kernel
+from widemargin.training.engines import solve
 from widemargin.training.progress import Progress
 
 # If its kernel matrix costs less, a problem's time is mostly Python's, which threads fight over.

@@ -1,0 +1,54 @@
+"""What surrounds every fit: the clock, the threads, and a warning if it stopped early."""
+
+import math
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+
+from widemargin.compute.threads import Workers, count_threads
+
+_ADVICE = {
+    "max_iter": (
+        "Solver terminated early (max_iter={max_iter}).  Consider pre-processing your data "
+        "with StandardScaler or MinMaxScaler. Or raise max_iter; warm_start=True resumes."
+    ),
+    "max_time": (
+        "Solver terminated early (max_time={max_time}) with the best model so far. Raise "
+        "max_time, or fit again with warm_start=True to resume. Scaling the data may help."
+    ),
+    "stalled": (
+        "Solver stalled before reaching tol={tol}: the problem is too ill-conditioned for "
+        "float64. Try scaling the data with StandardScaler, a smaller C, gamma or degree, "
+        "or a larger tol."
+    ),
+}
+
+
+class Machine(BaseEstimator):
+    """Base of the estimators that take `max_time` and `n_jobs`, and fill in `solutions_`."""
+
+    def _set_parameters(self, parameters: dict[str, Any]) -> None:
+        for name, value in parameters.items():
+            if name not in ("self", "__class__"):
+                setattr(self, name, value)
+
+    @contextmanager
+    def _fitting(self) -> Iterator[Workers]:
+        """Start the clock. If the fit fails or is interrupted, the earlier model is kept."""
+        self._validate_params()
+        before = dict(self.__dict__)
+        limit = math.inf if self.max_time is None else self.max_time
+        try:
+            yield Workers(count_threads(self.n_jobs), time.monotonic() + limit)
+        except BaseException:
+            self.__dict__.clear()
+            self.__dict__.update(before)
+            raise
+        for status, advice in _ADVICE.items():
+            if any(solution.status == status for solution in self.solutions_):
+                warnings.warn(advice.format_map(vars(self)), ConvergenceWarning, stacklevel=4)
