@@ -1,4 +1,4 @@
-"""One progress bar for all the problems of a fit."""
+"""One progress bar for all the problems of a fit, or all the fits of a search."""
 
 import math
 import threading
@@ -33,14 +33,35 @@ class Progress:
         return report
 
 
-@contextmanager
-def progress_bar(label: str, tol: float, *, shown: bool) -> Iterator[Progress | None]:
+def _open_bar(label: str) -> Any:
     """Draw a bar on standard error, or as a widget in a notebook."""
-    if not shown:
-        yield None
-        return
     from tqdm.auto import tqdm
 
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
-    with tqdm(total=1.0, desc=label, bar_format=layout, miniters=0) as bar:
+    return tqdm(total=1.0, desc=label, bar_format=layout, miniters=0)
+
+
+@contextmanager
+def progress_bar(label: str, tol: float, *, shown: bool) -> Iterator[Progress | None]:
+    """Show the progress of a fit."""
+    if not shown:
+        yield None
+        return
+    with _open_bar(label) as bar:
         yield Progress(bar, tol)
+
+
+@contextmanager
+def share_bar(label: str, *, shown: bool) -> Iterator[Callable[[float], None]]:
+    """Yield a function that any thread may tell of a further share of the work that is done."""
+    if not shown:
+        yield lambda share: None
+        return
+    lock = threading.Lock()
+    with _open_bar(label) as bar:
+
+        def advance(share: float) -> None:
+            with lock:
+                bar.update(min(share, 1 - bar.n))
+
+        yield advance

@@ -1,0 +1,102 @@
+"""What a search runs on: the open folds, walkers on them, and a grid that suits them."""
+
+import math
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from widemargin.dual.settings import UNLIMITED, Settings
+from widemargin.estimators.kernel_choice import is_named
+from widemargin.estimators.tuned_folds import Fold, Inputs
+from widemargin.estimators.tuned_scoring import method_read_by
+from widemargin.estimators.tuned_walkers import ModelWalker, SolverWalker
+from widemargin.tuning.grid import ABSENT, C_LADDER, EPSILON_LADDER, GAMMA_LADDER, Axis, Grid
+from widemargin.tuning.scales import SAMPLE_ROWS, gamma_unit, kernel_spread, target_spread
+from widemargin.tuning.search import Shape
+from widemargin.tuning.splits import Split
+from widemargin.tuning.trials import Stage, Walker
+
+# Folds stay open while they hold fewer values than this together, and five may in any case.
+_MOST_OPEN_VALUES, _LEAST_OPEN_FOLDS = 2**22, 5
+_ROUGH_TOLERANCE = 0.1  # of the margin, or of the targets' spread
+_ROUGH_EFFORT = 100  # the most pair updates for each row
+# A column begins where C is this many of its own kernel's units. Below, it learns little.
+_FIRST_C = 0.5
+
+
+class FoldStudy:
+    """A Study of an SVC or SVR."""
+
+    def __init__(self, inputs: Inputs, splits: Sequence[Split]) -> None:
+        self._inputs, self._splits, self.n_folds = inputs, splits, len(splits)
+        self._open = {0: (first := Fold(inputs, splits[0]))}
+        n_values = len(first.weights) if inputs.preprocessor is None else first.X.size
+        self.most_open_folds = max(_LEAST_OPEN_FOLDS, _MOST_OPEN_VALUES // n_values)
+        n_classes = 1 if inputs.classes is None else len(inputs.classes)
+        self.shape = Shape(len(first.distinct), len(first.held), n_classes)
+        method = method_read_by(inputs.scorer, inputs.model)
+        self._needs_models = method not in ("predict", "decision_function")
+        self._score_unit = 1.0
+        if inputs.classes is None:
+            self._score_unit = target_spread(first.distinct.targets, first.distinct.weights)
+
+    def open(self, folds: Sequence[int]) -> None:
+        if len(self._open.keys() | set(folds)) > self.most_open_folds:
+            self._open = {index: fold for index, fold in self._open.items() if index in folds}
+        for index in folds:
+            if index not in self._open:
+                self._open[index] = Fold(self._inputs, self._splits[index])
+
+    def count_abreast(self, stage: Stage, n_threads: int) -> int:
+        # The user's own code may not be safe to call from two threads.
+        return 1 if self._needs_models or callable(self._inputs.model.kernel) else n_threads
+
+    def walker(
+        self, fold: int, stage: Stage, parameters: dict[str, Any], memory_share: float
+    ) -> Walker:
+        model, own = self._inputs.model, self._open[fold]
+        rows, tol = own.sample(stage.n_rows), float(model.tol)
+        max_iter = UNLIMITED if model.max_iter == -1 else min(int(model.max_iter), UNLIMITED)
+        if stage.is_rough:
+            tol = max(tol, _ROUGH_TOLERANCE * self._score_unit)
+            max_iter = min(max_iter, _ROUGH_EFFORT * len(rows))
+        cache_bytes = memory_share * model.cache_size * 2**20
+        settings = Settings(tol, max_iter, bool(model.shrinking), cache_bytes)
+        if self._needs_models:
+            return ModelWalker(own, rows, parameters, settings)
+        samples = np.concatenate([own.distinct.samples[rows], own.held])
+        kernel = own.kernel(parameters.get("gamma"), samples)
+        return SolverWalker(own, rows, kernel, parameters.get("epsilon"), settings)
+
+    def derive_grid(self, Cs: Any, gammas: Any, epsilons: Any) -> tuple[Grid, list[int]]:
+        """Return the grid, and for each gamma the position of the first C worth trying.
+
+        Each argument is a count or a list. Only the first fold's training rows are looked at.
+        """
+        model, fold = self._inputs.model, self._open[0]
+        rows = fold.distinct.samples[fold.sample(SAMPLE_ROWS)[: 4 * SAMPLE_ROWS]]
+        if not is_named(model.kernel) or model.kernel == "linear":
+            gamma = ABSENT
+        elif isinstance(gammas, Integral):
+            # Without a constant term, a polynomial's gamma does only what C does.
+            count = 1 if model.kernel == "poly" and not model.coef0 else int(gammas)
+            gamma = GAMMA_LADDER.axis(count, gamma_unit(model.kernel, fold.X[rows]))
+        else:
+            gamma = Axis.listed(gammas)
+
+        if isinstance(epsilons, Integral):
+            epsilon = EPSILON_LADDER.axis(int(epsilons), self._score_unit, falling=True)
+        else:
+            epsilon = ABSENT if epsilons is None else Axis.listed(epsilons, falling=True)
+
+        if not isinstance(Cs, Integral):
+            return Grid(Axis.listed(Cs), gamma, epsilon), [0] * len(gamma.values)
+        unit = self._score_unit / float(fold.distinct.weights.mean())
+        units = {at: unit / kernel_spread(fold.kernel(gamma.values[at], rows)) for at in gamma.core}
+        C = C_LADDER.axis(int(Cs), units[gamma.middle])
+        firsts = [0] * len(gamma.values)
+        for at, own in units.items():
+            firsts[at] = int(np.abs(np.log(C.values) - math.log(_FIRST_C * own)).argmin())
+        return Grid(C, gamma, epsilon), firsts
