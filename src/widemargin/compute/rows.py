@@ -14,9 +14,9 @@ from scipy import sparse
 from widemargin.arrays import Array, Indices, Samples, Vector
 from widemargin.compute.jit import compiled, compiled_sums, method
 from widemargin.compute.simd import element
-from widemargin.compute.threads import split
+from widemargin.compute.threads import Workers, split
 
-_VALUES_AT_ONCE = 2**22
+_VALUES_AT_ONCE = 2**20
 
 
 class DenseRows(NamedTuple):
@@ -133,27 +133,27 @@ def dot_rows(X: Rows, rows: Indices, vector: Vector, products: Vector) -> None:
         products[index] = product
 
 
-def variance(X: Rows, rows: Indices, weights: Vector) -> float:
+def variance(X: Rows, rows: Indices, weights: Vector, workers: Workers | None = None) -> float:
     """Return the variance of all the values in the rows, each row counted `weight` times.
 
     The sums run in order and pass over zeros, so dense and sparse input agree exactly.
     """
-    count = float(weights.sum()) * X.n_features
+    count, (totals, squares) = float(weights.sum()) * X.n_features, np.empty((2, len(rows)))
 
-    def moments(centre: float) -> tuple[float, float]:
-        sums = 0.0, 0.0
-        for run in short_runs(X, len(rows)):
-            sums = _add_moments(X, rows[run], weights[run], centre, *sums)
-        return sums
+    def mean(sums: Vector, centre: float) -> float:
+        (workers or Workers()).map(
+            lambda run: _row_moments(X, rows[run], centre, totals[run], squares[run]),
+            short_runs(X, len(rows)),
+        )
+        with np.errstate(over="ignore", invalid="ignore"):
+            return float(np.cumsum(weights * sums)[-1]) / count
 
-    return moments(moments(0.0)[0] / count)[1] / count
+    return mean(squares, mean(totals, 0.0))
 
 
 @compiled
-def _add_moments(
-    X: Rows, rows: Indices, weights: Vector, centre: float, total: float, squares: float
-) -> tuple[float, float]:
-    """Go on with the weighted sums of the values, and of their squares about `centre`."""
+def _row_moments(X: Rows, rows: Indices, centre: float, totals: Vector, squares: Vector) -> None:
+    """Write each row's sum of values, and of their squares about `centre`."""
     for index in range(len(rows)):
         row, row_total, row_squares, n_zeros = rows[index], 0.0, 0.0, X.n_features
         for position in range(row_length(X, row)):
@@ -161,6 +161,4 @@ def _add_moments(
             row_total += value
             row_squares += (value != 0) * (value - centre) ** 2
             n_zeros -= value != 0
-        total += weights[index] * row_total
-        squares += weights[index] * (row_squares + n_zeros * centre**2)
-    return total, squares
+        totals[index], squares[index] = row_total, row_squares + n_zeros * centre**2
