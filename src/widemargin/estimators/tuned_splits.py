@@ -68,9 +68,8 @@ def _check_enough_rows(n_folds: int, targets: Array, classes: Array | None) -> N
     if (count := counts[rarest]) < n_folds:
         remedy = f"Lower cv to {count}, or add" if count > 1 else "Add"
         raise ValueError(
-            f"Class {classes.tolist()[rarest]!r} has only {count} row{'s' if count > 1 else ''}, fewer "
-            f"than the cv={n_folds} folds. {remedy} rows of that class, merge it with another, "
-            "or leave it out."
+            f"Class {classes.tolist()[rarest]!r} has fewer rows than folds: {count}, for "
+            f"cv={n_folds}. {remedy} rows of that class, merge it with another, or leave it out."
         )
 
 
