@@ -10,6 +10,7 @@ from widemargin.compute.threads import Workers
 from widemargin.dual import formulations
 from widemargin.dual.field import Field
 from widemargin.dual.newton import newton_descent
+from widemargin.dual.objective import find_levels
 from widemargin.dual.selection import Variables, choose_working_set, find_extremes, mark_candidates
 from widemargin.dual.settings import Settings
 from widemargin.dual.solver import solve
@@ -129,6 +130,29 @@ def test_selection_takes_the_worst_violators_and_keeps_free_variables():
     ages[[3, 4]] = 1
     assert choose_working_set(variables, extremes, ages, chosen, np.empty(5)) == 5
     assert chosen.tolist() == [0, 1, 4, 7, 8]
+
+
+@pytest.mark.parametrize("is_misleading", [False, True])
+def test_selection_among_many_finds_the_very_worst(is_misleading):
+    rng, size = np.random.default_rng(0), 40_003
+    scores, at = rng.standard_normal(size), rng.integers(0, 2, size).astype(float)
+    if is_misleading:  # the sample that sets the threshold holds all the worst
+        scores[np.arange(size) % 512 < 32] *= 100
+    variables = Variables(at, scores, np.zeros(size), np.ones(size), np.array([0, size]))
+    extremes, chosen = np.empty((1, 2)), np.empty(400, np.intp)
+    assert find_extremes(variables, extremes) == scores[at == 0].max() - scores[at == 1].min()
+    choose_working_set(variables, extremes, np.zeros(size, np.int8), chosen, np.empty(400))
+    order = np.argsort(scores)
+    assert chosen.tolist() == sorted([*order[at[order] == 0][-200:], *order[at[order] == 1][:200]])
+    scores[-1] = np.nan
+    assert np.isnan(find_extremes(variables, extremes))
+
+
+@pytest.mark.parametrize(("off_bound", "level"), [(1e-16, 2.0), (1e-6, 1.0)])
+def test_rounding_dust_does_not_set_the_level(off_bound, level):
+    at, scores = np.array([0.0, off_bound, 1]), np.array([0.0, 1, 3])
+    variables = Variables(at, scores, np.zeros(3), np.ones(3), np.array([0, 3]))
+    assert find_levels(variables, np.empty((1, 2))).tolist() == [level]
 
 
 def test_the_field_catches_up_from_any_past_state():

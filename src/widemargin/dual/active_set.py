@@ -21,10 +21,10 @@ class Round(NamedTuple):
     n_steps: int
 
 
-def distinct_rows(rows: Indices, n_rows: int) -> tuple[Indices, Indices]:
+def distinct_rows(rows: Indices, n_rows: int) -> tuple[Indices, Indices | slice]:
     """Return the distinct rows, and the position of each of `rows` among them."""
     if len(rows) < 2 or (rows[1:] > rows[:-1]).all():
-        return rows, np.arange(len(rows))
+        return rows, slice(None)
     present = np.zeros(n_rows, bool)
     present[rows] = True
     return np.flatnonzero(present), (np.cumsum(present) - 1)[rows]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from widemargin.arrays import Matrix, Vector
-from widemargin.compute.jit import compiled_sums
+from widemargin.compute.jit import compiled, compiled_sums
 from widemargin.dual.problem import DualProblem
 from widemargin.dual.selection import Variables
 
@@ -13,16 +13,34 @@ def find_levels(variables: Variables, extremes: Matrix) -> Vector:
 
     With none free, it is the middle of the range that the bounded variables allow.
     """
-    coefficients, scores, lower, upper, edges = variables
-    free = np.flatnonzero((lower < coefficients) & (coefficients < upper))
-    cuts = free.searchsorted(edges)
-    levels = np.zeros(len(extremes))
-    for group, ends in enumerate(extremes):
-        known = scores[free[cuts[group] : cuts[group + 1]]]
-        if not len(known):
-            known = ends[np.isfinite(ends)]
-        levels[group] = known.sum() / max(len(known), 1)
+    levels = np.empty(len(extremes))
+    _find_levels(variables, levels)
     return levels
+
+
+@compiled
+def _find_levels(variables: Variables, levels: Vector) -> None:
+    coefficients, scores, lower, upper, edges = variables
+    for group in range(len(levels)):
+        # A variable that only rounding keeps off its bound would pin the level at random.
+        rounding = 0.0
+        for at in range(edges[group], edges[group + 1]):
+            rounding += 1e-13 * abs(coefficients[at])
+        total, count, highest, lowest = 0.0, 0, -np.inf, np.inf
+        for at in range(edges[group], edges[group + 1]):
+            dust = min(rounding, 1e-10 * (upper[at] - lower[at]))
+            rises, falls = upper[at] - coefficients[at] > dust, coefficients[at] - lower[at] > dust
+            if rises and falls:
+                total, count = total + scores[at], count + 1
+            elif rises:
+                highest = max(highest, scores[at])
+            elif falls:
+                lowest = min(lowest, scores[at])
+        if not count:
+            for end in highest, lowest:
+                if abs(end) < np.inf:
+                    total, count = total + end, count + 1
+        levels[group] = total / max(count, 1)
 
 
 def objectives(

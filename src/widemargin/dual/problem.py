@@ -1,6 +1,7 @@
 """The one problem that the solver knows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -38,8 +39,14 @@ class DualProblem:
     def groups(self) -> list[slice]:
         return [slice(*pair) for pair in pairwise(self.edges)]
 
+    @cached_property
+    def _is_in_order(self) -> bool:
+        return bool((self.rows[1:] > self.rows[:-1]).all())
+
     def by_row(self, coefficients: Vector, n_rows: int) -> Vector:
         """Sum the coefficients of each row."""
+        if len(self.rows) == n_rows and self._is_in_order:
+            return coefficients.copy()
         return np.bincount(self.rows, coefficients, n_rows).astype(np.float64, copy=False)
 
     def capacity(self, n_rows: int) -> Vector:

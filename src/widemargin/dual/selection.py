@@ -8,6 +8,10 @@ from widemargin.arrays import Array, Indices, Mask, Matrix, Vector
 from widemargin.compute.jit import compiled, inlined
 
 _OLDEST = 3  # ages stop counting here
+# A search first asks, with vector instructions, whether a run of this many holds anything.
+_RUN = 32
+# Among many variables, every so many are searched first, to learn what is worth keeping.
+_SAMPLING = 16
 
 
 class Variables(NamedTuple):
@@ -31,6 +35,18 @@ class Variables(NamedTuple):
         )
 
 
+class _Side(NamedTuple):
+    """One group's variables, as candidates for rising (a sign of 1) or for falling (-1)."""
+
+    sign: float
+    scores: Vector
+    coefficients: Vector
+    bound: Vector
+    ages: Array
+    begin: int
+    end: int
+
+
 @compiled
 def find_extremes(variables: Variables, extremes: Matrix) -> float:
     """Return the gap, or NaN if a score is not finite.
@@ -41,14 +57,25 @@ def find_extremes(variables: Variables, extremes: Matrix) -> float:
     gap, finite = -np.inf, True
     for group in range(len(edges) - 1):
         highest, lowest = -np.inf, np.inf
-        for at in range(np.uintp(edges[group]), np.uintp(edges[group + 1])):
-            score = scores[at]
-            # Only a new extreme takes these branches, so they are easy to predict.
-            if (score > highest) & (coefficients[at] < upper[at]):
-                highest = score
-            if (score < lowest) & (coefficients[at] > lower[at]):
-                lowest = score
-            finite &= abs(score) < np.inf
+        for start in range(edges[group], edges[group + 1], 4 * _RUN):
+            run, n_beyond = (
+                range(np.uintp(start), np.uintp(min(start + 4 * _RUN, edges[group + 1]))),
+                0,
+            )
+            for at in run:
+                rises = (scores[at] > highest) & (coefficients[at] < upper[at])
+                falls = (scores[at] < lowest) & (coefficients[at] > lower[at])
+                n_beyond += rises | falls | (not abs(scores[at]) < np.inf)
+            if not n_beyond:
+                continue
+            for at in run:
+                score = scores[at]
+                # Only a new extreme takes these branches, so they are easy to predict.
+                if (score > highest) & (coefficients[at] < upper[at]):
+                    highest = score
+                if (score < lowest) & (coefficients[at] > lower[at]):
+                    lowest = score
+                finite &= abs(score) < np.inf
         extremes[group, 0], extremes[group, 1] = highest, lowest
         gap = max(gap, highest - lowest)
     return gap if finite else np.nan
@@ -83,6 +110,29 @@ def _replace_least(keys: Vector, items: Indices, size: int, key: float, item: np
     keys[parent], items[parent] = key, item
 
 
+@inlined
+def _keep_best(
+    side: _Side, stride: int, floor: float, quota: int, keys: Vector, items: Indices
+) -> float:
+    """Put the `quota` best that pass the floor in a heap, looking at one run in each `stride`.
+
+    Return the least key: the floor, if places are left. Those hold the item -1.
+    """
+    sign, scores, coefficients, bound, ages, begin, end = side
+    for slot in range(quota):
+        keys[slot], items[slot] = floor, -1
+    for start in range(begin, end, stride * _RUN):
+        run, least, n_better = range(np.uintp(start), np.uintp(min(start + _RUN, end))), keys[0], 0
+        for at in run:
+            n_better += (sign * scores[at] > least) & (coefficients[at] != bound[at])
+        if not n_better:
+            continue
+        for at in run:
+            if (sign * scores[at] > keys[0]) & (coefficients[at] != bound[at]) & (ages[at] == 0):
+                _replace_least(keys, items, quota, sign * scores[at], np.intp(at))
+    return float(keys[0])
+
+
 @compiled
 def choose_working_set(
     variables: Variables, extremes: Matrix, ages: Array, chosen: Indices, keys: Vector
@@ -109,11 +159,15 @@ def choose_working_set(
         group, rising = side // 2, side % 2 == 0
         sign, bound = (1.0, upper) if rising else (-1.0, lower)
         quota = room // (n_sides - side)
-        for slot in range(quota):
-            keys[slot], chosen[slot] = sign * extremes[group, 1 if rising else 0], -1
-        for at in range(np.uintp(edges[group]), np.uintp(edges[group + 1])):
-            if (sign * scores[at] > keys[0]) & (coefficients[at] != bound[at]) & (ages[at] == 0):
-                _replace_least(keys, chosen, quota, sign * scores[at], np.intp(at))
+        if not quota:
+            continue
+        those = _Side(sign, scores, coefficients, bound, ages, edges[group], edges[group + 1])
+        floor = guess = sign * extremes[group, 1 if rising else 0]
+        n_sampled = 3 * quota // (2 * _SAMPLING) + 8
+        if those.end - those.begin > _SAMPLING * quota and n_sampled < quota:
+            guess = _keep_best(those, _SAMPLING, floor, n_sampled, keys, chosen)
+        while _keep_best(those, 1, guess, quota, keys, chosen) == guess > floor:
+            guess = floor  # too few passed it
         for at in chosen[:quota]:
             if at >= 0:
                 ages[at] = 1
@@ -124,8 +178,14 @@ def choose_working_set(
 @inlined
 def _list_members(ages: Array, members: Indices) -> int:
     count = 0
-    for at in range(len(ages)):
-        if count < len(members):
-            members[np.uintp(count)] = at
-        count += ages[at] != 0
+    for start in range(0, len(ages), _RUN):
+        run, n_members = range(np.uintp(start), np.uintp(min(start + _RUN, len(ages)))), 0
+        for at in run:
+            n_members += ages[at] != 0
+        if not n_members:
+            continue
+        for at in run:
+            if count < len(members):
+                members[np.uintp(count)] = at
+            count += ages[at] != 0
     return count
