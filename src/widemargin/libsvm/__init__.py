@@ -1,0 +1,1 @@
+"""LIBSVM's tools and file formats, on our solver."""
