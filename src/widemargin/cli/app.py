@@ -1,18 +1,116 @@
 """The commands and their options. Each imports its work only when it runs."""
 
+import atexit
+import gc
+from typing import Annotated, Any
+
 import typer
 
-app = typer.Typer(add_completion=False, no_args_is_help=True)
+from widemargin.cli import libsvm, options
+from widemargin.cli.messages import reporting
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.add_typer(libsvm.app, name="libsvm")
 
 
 @app.callback()
 def main() -> None:
     """Support vector machines that are exact and fast."""
+    # Collecting garbage among the libraries' modules would take a fifth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 @app.command()
 def demo() -> None:
-    """Train on the wine data, and show accuracy, support vectors and margins."""
-    from widemargin.cli.demo import run_demo
+    """Train on the wine data that scikit-learn bundles, and show what was done."""
+    with reporting():
+        from widemargin.cli.demo import run_demo
 
-    run_demo()
+        run_demo()
+
+
+@app.command()
+def train(
+    context: typer.Context,
+    data: options.Data,
+    target: options.Target = None,
+    output: options.ModelOutput = None,
+    as_json: options.Json = False,
+    task: options.Task = options.TaskName.auto,
+    drop: options.Drop = None,
+    text: options.Text = None,
+    category: options.Category = None,
+    number: options.Number = None,
+    metric: options.Metric = None,
+    class_weight: options.ClassWeight = None,
+    kernel: options.Kernel = options.KernelName.auto,
+    cost: options.Cost = None,
+    gamma: options.Gamma = None,
+    max_time: options.MaxTime = None,
+    header: options.Header = None,
+    sheet: options.Sheet = None,
+    delimiter: options.Delimiter = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    day_first: options.DayFirst = None,
+    missing: options.Missing = None,
+) -> None:
+    """Tune a model on a table, and score it on rows that it never saw."""
+    with reporting(data):
+        from widemargin.cli.train import parse_class_weight, run_train
+
+        choices: dict[str, Any] = {"task": task.value, "kernel": kernel.value, "metric": metric}
+        choices |= {"C": cost, "gamma": gamma, "max_time": max_time}
+        choices |= {"drop": drop, "text": text, "category": category, "number": number}
+        run_train(
+            data,
+            target,
+            output,
+            options.for_reading(context),
+            choices | {"class_weight": parse_class_weight(class_weight)},
+            as_json=as_json,
+        )
+
+
+@app.command()
+def predict(
+    context: typer.Context,
+    model: options.Model,
+    data: options.Data,
+    output: options.TableOutput = None,
+    proba: Annotated[bool, typer.Option("--proba", help="Add each class's probability.")] = False,
+    header: options.Header = None,
+    sheet: options.Sheet = None,
+    delimiter: options.Delimiter = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    day_first: options.DayFirst = None,
+    missing: options.Missing = None,
+) -> None:
+    """Write a prediction for each row of a table."""
+    with reporting(data):
+        from widemargin.cli.apply import run_predict
+
+        run_predict(model, data, output, options.for_reading(context), probabilities=proba)
+
+
+@app.command()
+def evaluate(
+    context: typer.Context,
+    model: options.Model,
+    data: options.Data,
+    as_json: options.Json = False,
+    header: options.Header = None,
+    sheet: options.Sheet = None,
+    delimiter: options.Delimiter = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    day_first: options.DayFirst = None,
+    missing: options.Missing = None,
+) -> None:
+    """Score a model on a table that has the true values."""
+    with reporting(data):
+        from widemargin.cli.apply import run_evaluate
+
+        run_evaluate(model, data, options.for_reading(context), as_json=as_json)

@@ -1,0 +1,61 @@
+"""`widemargin train`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from widemargin.archive import save
+from widemargin.cli.messages import say
+from widemargin.cli.summary import print_json, print_training, training_summary
+from widemargin.files import check_output
+from widemargin.tables.estimator import TableSVM
+from widemargin.tables.names import list_names
+from widemargin.tables.reading import read_table
+from widemargin.tables.typed_files import LIBSVM_LABEL, LIBSVM_NOTE
+
+
+def parse_class_weight(text: str | None) -> dict[str, float] | str | None:
+    if text is None or text.lower() in ("balanced", "none"):
+        return "balanced" if text and text.lower() == "balanced" else None
+    weights = {}
+    for pair in text.split(","):
+        label, _, weight = pair.rpartition("=" if "=" in pair else ":")
+        if not (label and weight.strip().replace(".", "", 1).isdecimal()):
+            raise ValueError(
+                f"The --class-weight is balanced, or such as yes=5,no=1; not {text!r}."
+            )
+        weights[label] = float(weight)
+    return weights
+
+
+def run_train(
+    data: Path,
+    target: str | None,
+    output: Path | None,
+    reading: dict[str, Any],
+    choices: dict[str, Any],
+    *,
+    as_json: bool = False,
+) -> TableSVM:
+    """`reading` is for `read_table`, and `choices` for `TableSVM`."""
+    if output is not None:
+        check_output(output, data)
+    as_written = [
+        name for option in ("drop", "text", "category") for name in choices.get(option) or ()
+    ]
+    table = read_table(data, **reading, category=as_written, target=target)
+    notes = table.attrs["notes"]
+    if target is None and LIBSVM_NOTE not in notes:
+        columns = list_names(list(table.columns))
+        raise ValueError(f"name the column to predict with --target. The columns are {columns}.")
+    model = TableSVM(target or LIBSVM_LABEL, **choices, verbose=sys.stderr.isatty()).fit(table)
+    model.set_params(verbose=False)
+    if output is not None:
+        save(model, output)
+    if as_json:
+        print_json(training_summary(model) | {"notes": notes, "model": output and str(output)})
+    else:
+        print_training(model, data.name, notes)
+    if output is not None:
+        say(f"Saved the model, fitted to all {model.n_rows_:,} rows, to {output}.")
+    return model
