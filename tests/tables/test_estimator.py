@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sample_tables import QUICK, messages, passengers
 from scipy import sparse
-from sklearn import metrics
+from sklearn import metrics, svm
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -141,7 +141,12 @@ def test_weights_raise_the_recall_of_a_rare_class():
     )
     assert plain["accuracy"] == pytest.approx(plain["baseline"]["accuracy"], abs=0.02)
     recalls = [scores["classes"][1]["recall"] for scores in (plain, balanced, listed)]
-    assert recalls[0] < 0.2 < 0.5 < min(recalls[1:])
+    for recall, weights in zip(recalls, (None, "balanced", {"yes": 9}), strict=True):
+        peer = svm.SVC(class_weight=weights, **QUICK).fit(table[["x"]], y)
+        assert recall == pytest.approx(
+            (peer.predict(table[["x"]])[y == "yes"] == "yes").mean(), abs=0.1
+        )
+    assert min(recalls[1:]) > recalls[0] + 0.3
 
 
 def test_very_rare_classes_and_blank_targets():
