@@ -72,7 +72,7 @@ SUITES = {
 }
 
 
-def load(case, folder):
+def load(case, folder, *, raw=False):
     """Return shuffled, standardised training rows, their targets, and rows to predict.
 
     The rows to predict are those left over, topped up with training rows.
@@ -82,7 +82,7 @@ def load(case, folder):
     n_rows = case.rows or len(y)
     train, test = order[:n_rows], np.roll(order, -n_rows)[:PREDICTED_ROWS]
     X = X.astype(np.float64)
-    if not sparse.issparse(X):
+    if not (raw or sparse.issparse(X)):
         scaled = ~((X == 0) | (X == 1)).all(axis=0)
         spread = X[:, scaled].std(axis=0)
         X[:, scaled] = (X[:, scaled] - X[:, scaled].mean(axis=0)) / np.where(spread, spread, 1)

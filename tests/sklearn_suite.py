@@ -1,7 +1,7 @@
 """Runs the installed scikit-learn's own SVM tests with our classes swapped in.
 
 This file is both the script and the pytest plugin that does the swap. It needs a process
-of its own, since the swap cannot be undone. The linear models remain scikit-learn's.
+of its own, since the swap cannot be undone.
 """
 
 import subprocess
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-ESTIMATORS = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM")
+ESTIMATORS = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR")
 
 # Each of these must fail; every other case must pass.
 KNOWN_DIFFERENCES = {
@@ -24,6 +24,13 @@ KNOWN_DIFFERENCES = {
     "test_svm.py::test_n_iter_libsvm[42-4-NuSVC-ndarray]": (
         "one pair has no margin at nu=0.5, which is refused; LIBSVM gives coefficients of 1e5"
     ),
+    **{
+        f"test_svm.py::test_linearsvc_parameters[42-{case}]": "every loss, penalty and dual works"
+        for case in ("True-l1-hinge", "False-l1-hinge", "False-l2-hinge", "True-l1-squared_hinge")
+    },
+    "test_svm.py::test_dense_liblinear_intercept_handling": "intercept_scaling defaults to None",
+    "test_sparse.py::test_sparse_liblinear_intercept_handling": "the same",
+    "test_svm.py::test_linear_svm_convergence_warnings": "the warning does not name LIBLINEAR",
 }
 
 

@@ -4,10 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from widemargin.estimators.bounds import l1_min_c
     from widemargin.estimators.classifiers import SVC, NuSVC
     from widemargin.estimators.export import to_sklearn
+    from widemargin.estimators.linear_classifier import LinearClassifier
+    from widemargin.estimators.linear_svc import LinearSVC
+    from widemargin.estimators.linear_svr import LinearSVR
     from widemargin.estimators.outliers import OneClassSVM
     from widemargin.estimators.regressors import SVR, NuSVR
+    from widemargin.estimators.tuned import SVCCV, SVRCV
     from widemargin.exceptions import NotSeparableError
     from widemargin.solution import Solution
 
@@ -15,12 +20,18 @@ __version__ = "0.1.0"
 
 __all__ = [
     "SVC",
+    "SVCCV",
     "SVR",
+    "SVRCV",
+    "LinearClassifier",
+    "LinearSVC",
+    "LinearSVR",
     "NotSeparableError",
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
     "Solution",
+    "l1_min_c",
     "to_sklearn",
 ]
 
@@ -32,6 +43,12 @@ _HOMES = {
     "NuSVR": "estimators.regressors",
     "OneClassSVM": "estimators.outliers",
     "to_sklearn": "estimators.export",
+    "LinearClassifier": "estimators.linear_classifier",
+    "LinearSVC": "estimators.linear_svc",
+    "LinearSVR": "estimators.linear_svr",
+    "l1_min_c": "estimators.bounds",
+    "SVCCV": "estimators.tuned",
+    "SVRCV": "estimators.tuned",
     "NotSeparableError": "exceptions",
     "Solution": "solution",
 }

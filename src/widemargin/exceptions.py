@@ -13,3 +13,13 @@ class KernelOverflowError(ValueError):
             "The dual coefficients or intercepts are not finite, because kernel values "
             "overflow. Scale the data, for example with StandardScaler, or lower gamma or degree."
         )
+
+
+class ScoreOverflowError(ValueError):
+    """A linear model's scores or their sums are too large for float64."""
+
+    def __str__(self) -> str:
+        return (
+            "The objective is not finite, because X, y, C or the weights are so large that it "
+            "overflows. Scale the data, for example with StandardScaler."
+        )

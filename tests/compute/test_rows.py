@@ -22,10 +22,16 @@ def test_products_and_variance(form):
     assert rows.variance(form, chosen, weights) == pytest.approx(repeated.var(), rel=1e-13)
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_compression(form):
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int8, np.uint16])
+@pytest.mark.parametrize("width", [1, 7, 8, 9, 64, 65, 150])
+def test_dense_rows_of_any_width(width, dtype):
+    table = np.random.default_rng(0).integers(-2, 3, (300, width)).astype(dtype)
+    form, total, products = rows.as_rows(table), np.zeros(width), np.empty(300)
     compressed = rows.to_sparse(form, ALL[::-1].copy())[:3]
-    np.testing.assert_array_equal(sparse.csr_array(compressed, X.shape).toarray(), X[::-1])
+    np.testing.assert_array_equal(sparse.csr_array(compressed, table.shape).toarray(), table[::-1])
+    rows.add_rows(form, ALL, np.full(300, 0.5), total)
+    rows.dot_rows(form, ALL, total, products)
+    np.testing.assert_array_equal(products, table @ (table.sum(axis=0) / 2))
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -4,7 +4,7 @@ import subprocess
 import sklearn_suite
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from widemargin import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from widemargin import SVC, SVR, LinearClassifier, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
 
 @parametrize_with_checks(
@@ -17,6 +17,11 @@ from widemargin import SVC, SVR, NuSVC, NuSVR, OneClassSVM
         SVC(probability=True, multi_class="ovr", kernel="laplacian"),
         SVC(kernel="precomputed"),
         SVR(kernel="linear"),
+        LinearSVC(),
+        LinearSVC(multi_class="crammer_singer"),
+        LinearSVR(),
+        LinearClassifier(),
+        LinearClassifier("log_loss", "elasticnet", alpha=0.01),
     ]
 )
 def test_estimator_checks(estimator, check):

@@ -9,11 +9,13 @@ Dense rows list their zeros too. Values come as float64, with no converted copy 
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy import sparse
 
 from widemargin.arrays import Array, Indices, Samples, Vector
-from widemargin.compute.jit import compiled, compiled_sums, method
-from widemargin.compute.simd import element
+from widemargin.compute.jit import compiled, inlined, method
+from widemargin.compute.runs import add_run, dot_run, nonzero_bits, prefetch
+from widemargin.compute.simd import element, fma
 from widemargin.compute.threads import Workers, split
 
 _VALUES_AT_ONCE = 2**20
@@ -25,11 +27,24 @@ class DenseRows(NamedTuple):
     values: Array
     n_features: int
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.values)
+
     def row_length(self, row: int) -> int:
         return self.n_features
 
     def row_entry(self, row: int, position: int) -> tuple[int, Any]:
         return position, np.float64(element(self.values, row * self.n_features + position))
+
+    def dot_row(self, row: int, vector: Vector) -> Any:
+        return dot_run(self.values, row * self.n_features, self.n_features, vector)
+
+    def add_row(self, row: int, factor: float, total: Vector) -> None:
+        add_run(self.values, row * self.n_features, self.n_features, factor, total)
+
+    def prefetch_row(self, row: int) -> None:
+        prefetch(self.values, row * self.n_features, self.n_features)
 
 
 class SparseRows(NamedTuple):
@@ -40,6 +55,10 @@ class SparseRows(NamedTuple):
     starts: Array
     n_features: int
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.starts) - 1
+
     def row_length(self, row: int) -> Any:
         return np.intp(element(self.starts, row + 1) - element(self.starts, row))
 
@@ -47,10 +66,40 @@ class SparseRows(NamedTuple):
         at = element(self.starts, row) + position
         return np.intp(element(self.features, at)), np.float64(element(self.values, at))
 
+    def dot_row(self, row: int, vector: Vector) -> Any:
+        # Four sums in plain scalars beat vector gathers.
+        length, a, b, c, d = row_length(self, row), 0.0, 0.0, 0.0, 0.0
+        for at in range(0, length - 3, 4):
+            a = _add_product(self, row, at, vector, a)
+            b = _add_product(self, row, at + 1, vector, b)
+            c = _add_product(self, row, at + 2, vector, c)
+            d = _add_product(self, row, at + 3, vector, d)
+        for at in range(length & -4, length):
+            a = _add_product(self, row, at, vector, a)
+        return (a + b) + (c + d)
+
+    def add_row(self, row: int, factor: float, total: Vector) -> None:
+        start, stop = element(self.starts, row), element(self.starts, row + 1)
+        for at in range(start, stop):
+            total[np.uintp(element(self.features, at))] += factor * element(self.values, at)
+
+    def prefetch_row(self, row: int) -> None:
+        prefetch(self.values, element(self.starts, row), row_length(self, row))
+        prefetch(self.features, element(self.starts, row), row_length(self, row))
+
+
+@inlined
+def _add_product(X: SparseRows, row: int, position: int, vector: Vector, total: float) -> Any:
+    feature, value = row_entry(X, row, position)
+    return fma(value, element(vector, feature), total)
+
 
 Rows: TypeAlias = DenseRows | SparseRows
 row_length = method("row_length")
 row_entry = method("row_entry")
+dot_row = method("dot_row")
+add_row = method("add_row")
+prefetch_row = method("prefetch_row")
 
 
 def _frozen(array: Array) -> Array:
@@ -76,61 +125,54 @@ def count_stored(X: Rows, rows: Indices) -> int:
 
 def short_runs(X: Rows, n_rows: int) -> list[slice]:
     """Cut a pass over some rows into compiled calls that are short enough for Ctrl-C."""
-    n_in_X = len(X.values) if isinstance(X, DenseRows) else len(X.starts) - 1
-    return split(n_rows, 1, at_most=1 + _VALUES_AT_ONCE * n_in_X // max(X.values.size, 1))
+    return split(n_rows, 1, at_most=1 + _VALUES_AT_ONCE * X.n_rows // max(X.values.size, 1))
 
 
-def to_sparse(X: Rows, rows: Indices) -> SparseRows:
+def to_sparse(X: DenseRows, rows: Indices, workers: Workers | None = None) -> SparseRows:
     """Copy the nonzero entries of some rows, in their order."""
     starts = np.zeros(len(rows) + 1, np.intp)
-    runs = short_runs(X, len(rows))
-    for run in runs:
-        _count_nonzeros(X, rows[run], starts[run.start :])
-    values = np.empty(starts[-1] + 1, X.values.dtype)
-    features = np.empty(starts[-1] + 1, np.int32)
-    for run in runs:
-        _copy_nonzeros(X, rows[run], values[starts[run.start] :], features[starts[run.start] :])
-    return SparseRows(_frozen(values), _frozen(features), _frozen(starts), X.n_features)
+
+    def copy(run: slice) -> tuple[Array, Array]:
+        room = (run.stop - run.start) * X.n_features  # what is not used is never touched
+        values, features = np.empty(room, X.values.dtype), np.empty(room, np.int32)
+        count = _copy_nonzeros(X, rows[run], values, features, starts[run.start + 1 :])
+        return values[:count].copy(), features[:count].copy()
+
+    pieces = (workers or Workers()).map(copy, short_runs(X, len(rows)) or [slice(0, 0)])
+    values, features = map(np.concatenate, zip(*pieces, strict=True))
+    return SparseRows(_frozen(values), _frozen(features), _frozen(np.cumsum(starts)), X.n_features)
 
 
 @compiled
-def _count_nonzeros(X: Rows, rows: Indices, starts: Indices) -> None:
+def _copy_nonzeros(
+    X: DenseRows, rows: Indices, values: Array, features: Array, counts: Indices
+) -> int:
+    count = 0
     for index in range(len(rows)):
-        row, count = rows[index], starts[index]
-        for position in range(row_length(X, row)):
-            count += row_entry(X, row, position)[1] != 0
-        starts[index + 1] = count
+        start, before = rows[index] * X.n_features, count
+        for first in range(0, X.n_features, 64):
+            bits = nonzero_bits(X.values, start + first, min(64, X.n_features - first))
+            while bits:
+                feature = first + np.intp(trailing_zeros(bits))
+                features[np.uintp(count)] = feature
+                values[np.uintp(count)] = element(X.values, start + feature)
+                bits, count = bits & (bits - np.uint64(1)), count + 1
+        counts[index] = count - before
+    return count
 
 
 @compiled
-def _copy_nonzeros(X: Rows, rows: Indices, values: Array, features: Array) -> None:
-    count = np.uintp(0)
-    for row in rows:
-        for position in range(row_length(X, row)):
-            # Writing every entry and keeping some beats a branch that cannot be predicted.
-            features[count], values[count] = row_entry(X, row, position)
-            count += np.uintp(values[count] != 0)
-
-
-@compiled_sums
 def add_rows(X: Rows, rows: Indices, weights: Vector, total: Vector) -> None:
     """Add weights @ X[rows] to `total`."""
     for index in range(len(rows)):
-        row, weight = rows[index], weights[index]
-        for position in range(row_length(X, row)):
-            feature, value = row_entry(X, row, position)
-            total[np.uintp(feature)] += weight * value
+        add_row(X, rows[index], weights[index], total)
 
 
-@compiled_sums
+@compiled
 def dot_rows(X: Rows, rows: Indices, vector: Vector, products: Vector) -> None:
     """Write X[rows] @ vector into `products`."""
     for index in range(len(rows)):
-        row, product = rows[index], 0.0
-        for position in range(row_length(X, row)):
-            feature, value = row_entry(X, row, position)
-            product += value * element(vector, feature)
-        products[index] = product
+        products[index] = dot_row(X, rows[index], vector)
 
 
 def variance(X: Rows, rows: Indices, weights: Vector, workers: Workers | None = None) -> float:

@@ -98,7 +98,7 @@ def emit_maximum(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
-def _spread(builder: Any, scalar: Any, count: int) -> Any:
+def emit_spread(builder: Any, scalar: Any, count: int) -> Any:
     undefined = ir.Constant(ir.VectorType(scalar.type, count), ir.Undefined)
     first = builder.insert_element(undefined, scalar, cgutils.int32_t(0))
     return builder.shuffle_vector(
@@ -118,7 +118,9 @@ def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
         vectors = [
             value
             if kind == result
-            else _spread(builder, context.cast(builder, value, kind, result.dtype), result.lanes)
+            else emit_spread(
+                builder, context.cast(builder, value, kind, result.dtype), result.lanes
+            )
             for value, kind in zip(values, signature.args, strict=True)
         ]
         return emit(builder, *vectors)
@@ -160,7 +162,7 @@ copysign = _define_function(lambda builder, *operands: call_llvm(builder, "copys
 maximum = _define_function(emit_maximum)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, count: int) -> Any:
+def address_of(context: Any, builder: Any, signature: Any, values: Any, count: int) -> Any:
     """Emit a pointer to `count` elements, from the first two arguments: array and offset."""
     array = context.make_array(signature.args[0])(context, builder, values[0])
     if context.enable_boundscheck:
@@ -181,7 +183,7 @@ def element(typing: Any, array: Any, offset: Any) -> Any:
     """Return array.flat[offset], without the cost of allowing for a negative offset."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values, 1))
+        return builder.load(address_of(context, builder, signature, values, 1))
 
     return array.dtype(array, types.intp), generate
 
@@ -191,7 +193,7 @@ def filled(typing: Any, array: Any, value: Any) -> Any:
     """Return a vector of the array's dtype with `value` in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _spread(builder, values[1], signature.return_type.lanes)
+        return emit_spread(builder, values[1], signature.return_type.lanes)
 
     return VectorType(array.dtype)(array, array.dtype), generate
 
@@ -202,7 +204,7 @@ def load(typing: Any, array: Any, offset: Any) -> Any:
     vector = VectorType(array.dtype)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, signature, values, vector.lanes)
+        address = address_of(context, builder, signature, values, vector.lanes)
         kind = context.get_value_type(vector)
         return builder.load(builder.bitcast(address, kind.as_pointer()), align=4)
 
@@ -214,7 +216,7 @@ def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     """Write a vector at array.flat[offset]."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, signature, values, vector.lanes)
+        address = address_of(context, builder, signature, values, vector.lanes)
         builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=4)
 
     return types.void(array, types.intp, VectorType(array.dtype)), generate
@@ -226,7 +228,7 @@ def add_to_doubles(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         doubles = ir.VectorType(ir.DoubleType(), vector.lanes)
-        address = _address(context, builder, signature, values, vector.lanes)
+        address = address_of(context, builder, signature, values, vector.lanes)
         address = builder.bitcast(address, doubles.as_pointer())
         total = builder.fadd(builder.load(address, align=8), builder.fpext(values[2], doubles))
         builder.store(total, address, align=8)
@@ -248,7 +250,7 @@ def tagged(typing: Any, vector: Any, offset: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         bits = integer_view(builder, values[0])
-        first = _spread(builder, builder.trunc(values[1], bits.type.element), vector.lanes)
+        first = emit_spread(builder, builder.trunc(values[1], bits.type.element), vector.lanes)
         positions = builder.add(first, ir.Constant(bits.type, list(range(vector.lanes))))
         cleared = builder.and_(bits, repeated(bits.type, ~_POSITION_MASK))
         return builder.bitcast(builder.or_(cleared, positions), values[0].type)

@@ -23,8 +23,8 @@ _ADVICE = {
     ),
     "stalled": (
         "Solver stalled before reaching tol={tol}: the problem is too ill-conditioned for "
-        "float64. Try scaling the data with StandardScaler, a smaller C, gamma or degree, "
-        "or a larger tol."
+        "float64. Try scaling the data with StandardScaler, a larger tol, or a smaller "
+        "C (or gamma or degree, with a kernel)."
     ),
 }
 
@@ -49,6 +49,10 @@ class Machine(BaseEstimator):
             self.__dict__.clear()
             self.__dict__.update(before)
             raise
-        for status, advice in _ADVICE.items():
+        for status, advice in self._advice().items():
             if any(solution.status == status for solution in self.solutions_):
                 warnings.warn(advice.format_map(vars(self)), ConvergenceWarning, stacklevel=4)
+
+    def _advice(self) -> dict[str, str]:
+        """Return the warning for each status that deserves one."""
+        return dict(_ADVICE)

@@ -13,7 +13,18 @@ def encode_classes(y: Array) -> tuple[Array, Indices]:
     """Return the sorted classes, and each sample's position among them."""
     if y.dtype.kind not in "biu" or len(y) < 1000:  # slow, and integers always pass
         check_classification_targets(y)
-    classes, labels = np.unique(y, return_inverse=True)
+    if (
+        y.dtype.kind in "iu"
+        and 0 <= int(y.max()) - (least := int(y.min())) < 256
+        and abs(least) < 2**31
+    ):
+        offsets = y.astype(np.intp) - least  # counting is much faster than sorting
+        is_present = np.bincount(offsets) > 0
+        classes = (np.flatnonzero(is_present) + least).astype(y.dtype)
+        labels = offsets if is_present.all() else (np.cumsum(is_present) - 1)[offsets]
+    else:
+        classes = np.unique(y)
+        labels = np.searchsorted(classes, y)
     if len(classes) < 2:
         raise ValueError(
             f"The number of classes has to be greater than one; got {len(classes)} class"
@@ -28,7 +39,36 @@ def weigh_classes(class_weight: Any, classes: Array, totals: Vector) -> Vector:
         return np.asarray(np.divide(share, totals, np.ones_like(totals), where=totals > 0))
     if not class_weight:
         return np.ones(len(totals))
-    weights = compute_class_weight(class_weight, classes=classes, y=classes)
+    labels = classes.tolist()  # scikit-learn's own look-up would turn a label "1" into 1
+    if class_weight.keys() <= set(labels):
+        weights = np.array([class_weight.get(label, 1.0) for label in labels], np.float64)
+    else:
+        weights = compute_class_weight(class_weight, classes=classes, y=classes)
     if not np.all(np.isfinite(weights) & (weights >= 0)):
         raise ValueError(f"class_weight must be finite and not negative: {class_weight}")
     return np.asarray(weights)
+
+
+def check_two_classes(totals: Vector) -> None:
+    """Raise unless at least two classes have weight."""
+    if np.count_nonzero(totals) < 2:
+        raise ValueError(
+            "Invalid input - all samples with positive weights belong to the same class. "
+            "Give a positive sample weight and class weight to at least two classes."
+        )
+
+
+def find_labels(y: Array, classes: Any, known: Array | None) -> tuple[Array, Indices]:
+    """For a batch: return the classes, given now or known before, and each sample's position."""
+    check_classification_targets(y)
+    if classes is None and known is None:
+        raise ValueError("classes must be passed on the first call to partial_fit.")
+    given = known if classes is None else encode_classes(np.unique(classes))[0]
+    assert given is not None
+    if known is not None and not np.array_equal(np.sort(known), np.sort(given)):
+        raise ValueError(f"classes={classes!r} is not the same as on the first call: {known!r}.")
+    given = given if known is None else known
+    if len(unknown := np.setdiff1d(y, given)):
+        raise ValueError(f"y has labels that are not in classes={given!r}: {unknown!r}.")
+    order = np.argsort(given)
+    return given, order[np.searchsorted(given, y, sorter=order)]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import assert_all_finite
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import (
     _check_sample_weight,
@@ -38,9 +39,20 @@ CONSTRAINTS: dict[str, list[Any]] = {
 }
 
 
-def check_matrix(estimator: BaseEstimator, X: Any, *, reset: bool) -> Samples:
-    """Return X as a finite array or canonical CSR matrix. The caller's is never changed."""
-    X = validate_data(estimator, X, accept_sparse="csr", dtype=_DTYPES, order="C", reset=reset)
+def check_matrix(estimator: BaseEstimator, X: Any, *, reset: bool, finite: bool = True) -> Samples:
+    """Return X as a finite array or canonical CSR matrix. The caller's is never changed.
+
+    `finite=False` saves a pass over X, for a caller whose own first pass shows NaN and inf.
+    """
+    X = validate_data(
+        estimator,
+        X,
+        accept_sparse="csr",
+        dtype=_DTYPES,
+        order="C",
+        reset=reset,
+        ensure_all_finite=finite,
+    )
     if sparse.issparse(X):
         X = type(X)(X)  # shares the arrays, but the checks below then leave the caller's alone
         X.check_format(full_check=True)  # compiled code trusts the indices
@@ -60,6 +72,13 @@ def check_targets(estimator: BaseEstimator, y: Any, X: Samples) -> Array:
     targets = _check_y(y, estimator=estimator)
     check_consistent_length(X, targets)
     return np.asarray(targets)
+
+
+def check_numeric_targets(estimator: BaseEstimator, y: Any, X: Samples) -> Vector:
+    """Return y as a new vector of finite floats."""
+    targets = check_targets(estimator, y, X).astype(np.float64)
+    assert_all_finite(targets, input_name="y")  # objects may have become NaN
+    return targets
 
 
 def check_weights(sample_weight: Any, X: Samples) -> Vector:

@@ -1,0 +1,200 @@
+"""Coordinate descent on the dual, for wide or sparse rows and a penalty with an L2 term.
+
+The intercept is not a feature here. If it is spared, one coordinate could not keep the duals
+summing to zero; if not, its column would shorten every step. It is instead held by a weak
+spring, whose anchor moves to it after each pass.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from widemargin.arrays import Array, Indices, Vector
+from widemargin.compute.jit import compiled, inlined
+from widemargin.compute.rows import add_row, dot_row, prefetch_row, row_entry, row_length
+from widemargin.compute.simd import element
+from widemargin.exceptions import ScoreOverflowError
+from widemargin.linear.certificate import assess
+from widemargin.linear.design import Block, row_of
+from widemargin.linear.losses import Loss, best_pull, clip, conjugate, evaluate
+from widemargin.linear.problem import LinearProblem, Point
+from widemargin.linear.run import Run
+from widemargin.linear.terms import Terms
+
+# The spring gives as much as a feature with this share of a row's squared length.
+_SPRING = 0.03
+_OVERSHOOT = 1.0
+_DEPTH = 2
+_RECHECK = 0.02
+_VALUES_AT_ONCE = 2**23
+_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
+
+
+class RowState(NamedTuple):
+    targets: Vector
+    costs: Vector
+    norms: Vector
+    duals: Vector
+
+
+class Weights(NamedTuple):
+    """The weights are `raw`, moved toward zero by a threshold. The last is the intercept."""
+
+    raw: Vector
+    give: float  # how far a unit of force moves a weight
+    threshold: float
+    intercept_give: float
+    intercept_threshold: float
+
+
+def _shrunk(raw: Vector, threshold: float) -> Vector:
+    return raw - np.clip(raw, -threshold, threshold) if threshold else raw.copy()
+
+
+class CoordinateDescent:
+    """Passes over the rows in a random order, leaving out those that rest at a bound."""
+
+    def __init__(
+        self, problem: LinearProblem, duals: Vector, intercept: Vector | float, run: Run
+    ) -> None:
+        design, penalty = problem.design, problem.penalty
+        self._problem, self._run = problem, run
+        self._rows = RowState(problem.targets, problem.costs, design.squared_norms(), duals)
+        spring = _SPRING * float(self._rows.norms.mean()) or 1.0
+        if not np.isfinite(spring):
+            raise ScoreOverflowError
+        is_held = not penalty.n_spared
+        spring = min(spring, design.bias**2) if is_held else spring
+        # The share of the spring that is the intercept's own penalty, and has no anchor.
+        self._slack = 1 - (spring / design.bias**2 if is_held and design.bias else 0.0)
+        raw = (design.combine(duals) + problem.force) / penalty.l2
+        threshold, scale = penalty.l1 / penalty.l2, spring / (design.bias or 1.0)
+        self._anchor = intercept * design.bias
+        raw[-1] = scale * raw[-1] + self._slack * self._anchor
+        self._weights = Weights(
+            raw, 1 / penalty.l2, threshold, spring / penalty.l2, is_held * scale * threshold
+        )
+        self._random = np.ones(1, np.uint64)
+
+    def _intercept(self) -> Vector:
+        return _shrunk(self._weights.raw[-1], self._weights.intercept_threshold)
+
+    def weights(self) -> Vector:
+        weights = _shrunk(self._weights.raw, self._weights.threshold)
+        weights[-1] = self._intercept() / (self._problem.design.bias or 1.0)
+        return weights.ravel()
+
+    def _visit(self, order: Indices, kept: Indices, depth: float, sums: Vector) -> int:
+        block, loss = self._problem.design.block(), self._problem.loss
+        return _visit(block, loss, self._rows, self._weights, order, kept, depth, _OVERSHOOT, sums)
+
+    def _terms(self, weights: Vector) -> Terms:
+        return Terms(self._problem, weights)
+
+    def _pass(self, active: Indices, depth: float) -> tuple[Indices, float, float, float]:
+        """Return the rows still active, their loss and gap, and the typical move of a score."""
+        design, sums, kept = self._problem.design, np.zeros(4), 0
+        _shuffle(active, self._random)
+        run_length = 1 + int(_VALUES_AT_ONCE / design.row_size)
+        for start in range(0, len(active), run_length):
+            design.workers.check()
+            rows = active[start : start + run_length]
+            kept += self._visit(rows, active[kept:], depth, sums)
+        intercept = self._intercept()
+        self._weights.raw[-1] += self._slack * (intercept - self._anchor)
+        self._anchor = intercept
+        self._run.n_iter += len(active) / design.n_rows
+        loss, gap, squares, n_moved = sums.tolist()
+        return active[:kept], loss, gap, (squares / max(n_moved, 1)) ** 0.5
+
+    def descend(self, tol: float, patience: float) -> Point:
+        """Reach a relative gap of `tol`, or return once `patience` passes have not halved it."""
+        problem, run, n_rows = self._problem, self._run, self._problem.design.n_rows
+        least, improved, n_passes = np.inf, 0.0, 0.0
+        active, depth, aim, is_whole = np.arange(n_rows), np.inf, tol, True
+        run.latest["coordinate"] = self.weights
+        while True:
+            run.check()
+            n_passes += len(active) / n_rows + 0.02
+            active, loss, gap, move = self._pass(active, depth)
+            if is_whole:
+                weights = self.weights()
+                primal = loss + problem.penalty.value(weights) + problem.linear_part(weights)
+                primal = max(primal, 1e-300)
+                whole_gap = gap / primal
+            gap, depth = gap / primal, _DEPTH * move
+            run.show(gap)
+            if gap < least / 2:
+                least, improved = gap, n_passes
+            is_stalled, is_whole = n_passes > improved + patience, False
+            if gap <= aim or is_stalled:
+                weights = self.weights()
+                point = assess(self._terms(weights), weights, self._rows.duals)
+                if point.gap <= tol or is_stalled:
+                    return point
+                aim = min(aim, gap) * 0.8
+                is_whole = True
+            if is_whole or (gap < _RECHECK * whole_gap and gap > 10 * tol):
+                active, is_whole = np.arange(n_rows), True
+
+
+@compiled
+def _shuffle(order: Indices, state: Array) -> None:
+    """Fisher and Yates's, on a linear congruential generator whose state is ours alone."""
+    random = state[0]
+    for last in range(len(order) - 1, 0, -1):
+        random = random * _MULTIPLIER + _INCREMENT
+        other = ((random >> np.uint64(32)) * np.uint64(last + 1)) >> np.uint64(32)
+        order[last], order[other] = order[other], order[last]
+    state[0] = random
+
+
+@inlined
+def _score(block: Block, row: int, weights: Weights) -> float:
+    raw, threshold = weights.raw[block.X.n_features], weights.intercept_threshold
+    score = raw - clip(raw, -threshold, threshold)
+    if not weights.threshold:
+        return score + dot_row(block.X, row, weights.raw)  # type: ignore[no-any-return]
+    for position in range(row_length(block.X, row)):
+        feature, value = row_entry(block.X, row, position)
+        raw = element(weights.raw, feature)
+        score += value * (raw - clip(raw, -weights.threshold, weights.threshold))
+    return score  # type: ignore[no-any-return]
+
+
+@compiled
+def _visit(
+    block: Block,
+    loss: Loss,
+    rows: RowState,
+    weights: Weights,
+    order: Indices,
+    kept: Indices,
+    depth: float,
+    overshoot: float,
+    sums: Vector,
+) -> int:
+    """Optimise each row's dual variable. Keep those that a score change of `depth` would move."""
+    n_kept = 0
+    for position in range(len(order)):
+        prefetch_row(block.X, row_of(block, order[min(position + 2, len(order) - 1)]))
+        index = np.uintp(order[position])
+        row, target, cost = row_of(block, order[position]), rows.targets[index], rows.costs[index]
+        score, pull = _score(block, row, weights), rows.duals[index] / cost
+        give = cost * (rows.norms[index] * weights.give + weights.intercept_give) / overshoot
+        value = evaluate(loss, target, score)[0]
+        sums[0] += cost * value
+        sums[1] += cost * (value - conjugate(loss, target, pull) + pull * score)
+        dual = cost * best_pull(loss, target, score, pull, give)
+        change = dual - rows.duals[index]
+        if change:
+            add_row(block.X, row, change * weights.give, weights.raw)
+            weights.raw[block.X.n_features] += change * weights.intercept_give
+            rows.duals[index] = dual
+            sums[2] += (change * give / cost) ** 2
+            sums[3] += 1
+        elif evaluate(loss, target, score - depth)[1] == evaluate(loss, target, score + depth)[1]:
+            continue
+        kept[n_kept] = index
+        n_kept += 1
+    return n_kept

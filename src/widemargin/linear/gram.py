@@ -1,0 +1,126 @@
+"""X'DX for a diagonal D: by a register tile, or entry by entry if the rows are mostly zeros."""
+
+import numpy as np
+
+from widemargin.arrays import Array, Matrix, Vector
+from widemargin.compute.jit import compiled, inlined
+from widemargin.compute.rows import row_entry, row_length
+from widemargin.compute.simd import (
+    aligned_empty,
+    element,
+    fma,
+    lanes,
+    lanes_of,
+    load,
+    round_up,
+    store,
+)
+from widemargin.linear.design import ROW_COST, Block, Design, row_of
+
+_TILE_COLUMNS = 6
+_PACKED_ROWS = 96  # one vector of each stays in the first-level cache
+
+
+def _row_costs(design: Design) -> tuple[float, float]:
+    """Return the cost of one row by the tile and entry by entry, in the units of a pass."""
+    width, lanes = design.n_weights, lanes_of(np.float64)
+    return width * (3 + (width + lanes) / lanes), 1.5 * design.row_size**2 + ROW_COST
+
+
+def gram_cost(design: Design) -> float:
+    """Return the cost of one row."""
+    return min(_row_costs(design))
+
+
+def gram(design: Design, factors: Vector) -> Matrix:
+    """Return the sum of factor * row row'. Only the lower triangle is meaningful."""
+    width, (tiled, scattered) = design.n_weights, _row_costs(design)
+    # The extra cache line keeps successive rows out of each other's cache sets.
+    shape = round_up(width, _TILE_COLUMNS), round_up(width, lanes_of(np.float64)) + 8
+
+    def task(block: Block, span: slice) -> Matrix:
+        if scattered < tiled:
+            total = np.zeros((width, width))
+            _scatter(block, factors[span], total)
+            return total
+        size, packed = shape[0] * shape[1], _PACKED_ROWS * shape[1]
+        space = aligned_empty(size + 2 * packed, np.float64)
+        space.fill(0.0)
+        total = space[:size].reshape(shape)
+        _add_tiled(block, factors[span], space[size:-packed], space[-packed:], total)
+        return total[:width, :width]
+
+    cost = np.count_nonzero(factors) * min(tiled, scattered) + design.n_rows
+    return np.asarray(design.total(task, cost, width**2))
+
+
+@compiled
+def _scatter(block: Block, factors: Vector, total: Matrix) -> None:
+    X = block.X
+    last = total[X.n_features]
+    for index in range(len(factors)):
+        row, factor = row_of(block, index), factors[index]
+        if factor != 0:
+            for position in range(row_length(X, row)):
+                feature, value = row_entry(X, row, position)
+                line, scaled = total[np.uintp(feature)], factor * value
+                last[np.uintp(feature)] += scaled * block.bias
+                for earlier in range(position + 1):
+                    other, value = row_entry(X, row, earlier)
+                    line[np.uintp(other)] += scaled * value
+            last[X.n_features] += factor * block.bias**2
+
+
+@compiled
+def _add_tiled(block: Block, factors: Vector, plain: Array, scaled: Array, total: Matrix) -> None:
+    X, stride, n_packed = block.X, total.shape[1], 0
+    for index in range(len(factors)):
+        row, factor = row_of(block, index), factors[index]
+        if factor != 0:
+            line = plain[n_packed * stride :]
+            if row_length(X, row) < X.n_features:
+                line[: X.n_features] = 0.0
+            for position in range(row_length(X, row)):
+                feature, value = row_entry(X, row, position)
+                line[np.uintp(feature)] = value
+            line[X.n_features] = block.bias
+            scaled[n_packed * stride] = factor
+            n_packed += 1
+        if n_packed == _PACKED_ROWS or index == len(factors) - 1:
+            _add_packed(plain, scaled, n_packed, total)
+            n_packed = 0
+
+
+@inlined
+def _scale_packed(plain: Array, scaled: Array, n_packed: int, stride: int) -> None:
+    """Fill each row of `scaled`, which starts with its factor."""
+    for start in range(0, n_packed * stride, stride):
+        factor = element(scaled, start)
+        for at in range(start, start + stride - 8, lanes(plain)):
+            store(scaled, at, load(plain, at) * factor)
+
+
+@compiled
+def _add_packed(plain: Array, scaled: Array, n_packed: int, total: Matrix) -> None:
+    height, stride = total.shape
+    _scale_packed(plain, scaled, n_packed, stride)
+    for left in range(0, stride - 8, lanes(total)):
+        for top in range(left - left % _TILE_COLUMNS, height, _TILE_COLUMNS):
+            at = top * stride + left
+            a, b, c = load(total, at), load(total, at + stride), load(total, at + 2 * stride)
+            d, e = load(total, at + 3 * stride), load(total, at + 4 * stride)
+            f = load(total, at + 5 * stride)
+            for start in range(0, n_packed * stride, stride):
+                row, column = load(scaled, start + left), start + top
+                a = fma(row, element(plain, column), a)
+                b = fma(row, element(plain, column + 1), b)
+                c = fma(row, element(plain, column + 2), c)
+                d = fma(row, element(plain, column + 3), d)
+                e = fma(row, element(plain, column + 4), e)
+                f = fma(row, element(plain, column + 5), f)
+            store(total, at, a)
+            store(total, at + stride, b)
+            store(total, at + 2 * stride, c)
+            store(total, at + 3 * stride, d)
+            store(total, at + 4 * stride, e)
+            store(total, at + 5 * stride, f)

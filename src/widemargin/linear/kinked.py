@@ -1,0 +1,102 @@
+"""Minimises a loss with a kink, when the Hessian is small enough to factor.
+
+Newton's method follows the optimum as a rounded kink narrows, and rows that it leaves far
+behind are set aside. An interior point method solves for those that are left.
+"""
+
+from widemargin.arrays import Vector
+from widemargin.linear.certificate import assess
+from widemargin.linear.interior import Boxes, Iterate, interior_point
+from widemargin.linear.losses import Piecewise
+from widemargin.linear.newton import Newton
+from widemargin.linear.problem import LinearProblem, Point
+from widemargin.linear.run import Run
+from widemargin.linear.screen import Screen
+from widemargin.linear.terms import Terms
+from widemargin.linear.vertex import settle, with_exact_zeros
+
+_NARROWING = 4
+_RADIUS = 1  # of the rows that are kept, in widths
+_MOST_KEPT = 0.8
+# A width is done with once a step promises this share of what rounding changes.
+_ROUGH, _MOST_STEPS = 0.25, 10
+_MOST_STAGES, _IDLE, _BARRIER = 12, 1, 4
+# The interior point method takes over at this many rows, and this many more for each weight.
+_FEW_ROWS, _ROWS_PER_WEIGHT = 1500, 10
+_LAST_DIGITS = 1e-9  # the gap from which the exact optimum can be picked out
+
+
+def is_few(n_rows: int, n_weights: int) -> bool:
+    return n_rows <= _FEW_ROWS + _ROWS_PER_WEIGHT * n_weights
+
+
+def minimise_kinked(
+    problem: LinearProblem, weights: Vector, width: float, tol: float, run: Run, *, exact: bool
+) -> Point:
+    """Start from weights whose scores are off by less than `width`.
+
+    If `exact`, go on to where the dual variables meet their bounds exactly, if possible.
+    """
+    screen, found, unit = Screen(problem), None, width
+    n_idle = 0.0
+    newton = None
+    for _ in range(_MOST_STAGES):
+        if is_few(screen.left.design.n_rows, len(weights)) or n_idle > _IDLE:
+            break
+        if newton is None or not n_idle:
+            newton = Newton(Terms(screen.left, weights), weights, run)
+        found = follow(newton, width, 0.0 if exact else tol / 2, run)
+        if found:
+            break
+        weights, width = newton.weights, width / _NARROWING
+        is_narrowed = screen.narrow(newton.terms.scores, _RADIUS * _NARROWING * width, _MOST_KEPT)
+        n_idle = 0 if is_narrowed else n_idle + 1 if width < unit / 10 or n_idle else 1e-9
+    del newton
+    while True:
+        found = found or _by_interior_point(screen.left, weights, width, tol / 2, run, exact)
+        point, crossed = screen.check(found)
+        run.show(point.gap)
+        is_hopeless = found.primal <= 0 < point.primal
+        if point.gap <= tol and not (exact and len(crossed)):
+            return point
+        if not len(crossed):  # the rows set aside may be needed to balance the duals
+            return assess(Terms(problem, point.weights), point.weights, point.duals)
+        screen.restore(crossed, weights, is_hopeless)
+        found = None
+
+
+def follow(newton: Newton, width: float, tol: float, run: Run) -> Point | None:
+    """Roughly minimise the loss rounded to `width`. Return the point if it is good enough."""
+    loss = newton.problem.loss
+    assert isinstance(loss, Piecewise)
+    model = loss.smoothed(width)
+    for _ in range(_MOST_STEPS):
+        point = newton.expand(model)
+        run.show(point.gap)
+        if point.gap <= tol and (point := newton.certify()).gap <= tol:
+            return point
+        rounding = newton.expansion.model_loss - newton.expansion.loss
+        if newton.propose() <= _ROUGH * rounding:
+            newton.leap(loss.smoothed(width / _NARROWING))
+            break
+        newton.advance()
+    return None
+
+
+def _by_interior_point(
+    problem: LinearProblem, weights: Vector, width: float, tol: float, run: Run, exact: bool
+) -> Point:
+    boxes = Boxes(problem)
+    aim = min(tol, _LAST_DIGITS) if exact or problem.penalty.l1 else tol
+    iterate = interior_point(boxes, weights, width / _BARRIER, aim, run)
+    point = _assess(boxes, iterate)
+    if (exact or point.gap > tol) and (vertex := settle(boxes, iterate)):
+        settled = _assess(boxes, vertex)
+        if settled.gap <= max(point.gap, tol):
+            return settled
+    return point
+
+
+def _assess(boxes: Boxes, iterate: Iterate) -> Point:
+    weights = with_exact_zeros(boxes, iterate)
+    return assess(Terms(boxes.problem, weights), weights, boxes.by_row(iterate.values))

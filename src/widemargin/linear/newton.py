@@ -1,0 +1,133 @@
+"""Newton's method with a line search, for any smooth loss and any penalty."""
+
+import math
+
+import numpy as np
+
+from widemargin.arrays import Vector
+from widemargin.linear import directions
+from widemargin.linear.certificate import certify, estimate
+from widemargin.linear.lasso import Lasso
+from widemargin.linear.losses import Loss, Piecewise
+from widemargin.linear.problem import Point
+from widemargin.linear.run import Run
+from widemargin.linear.terms import Terms
+
+MOST_FACTORED_WEIGHTS = 2500
+_MOST_TRIALS = 40
+# A length is good enough once the slope has fallen to this share.
+_FLAT = 0.1
+_ROUNDING = 1e-15
+
+
+class Newton:
+    """Descends from some weights, by `expand`, `propose` and `advance` in turn.
+
+    The smooth `model` of the loss may change between steps.
+    """
+
+    def __init__(self, terms: Terms, weights: Vector, run: Run) -> None:
+        self.problem = problem = terms.problem
+        self.terms, self.weights, self._run = terms, weights, run
+        self._l1, self._l2 = problem.penalty.strengths(len(weights))
+        is_small = len(weights) <= MOST_FACTORED_WEIGHTS
+        self._prepare = directions.direct if is_small else directions.iterative
+        # Without an L2 term, a weight may have a slope and no curvature. It is then damped
+        # by a share of the most that it could have.
+        self._reach = np.zeros(len(weights))
+        self._reach[len(weights) - problem.penalty.n_spared :] = problem.total_cost
+        if not problem.penalty.l2:
+            self._reach = problem.design.squares(problem.costs)
+        self._damping, self._promise = 1e-8, math.inf
+
+    def expand(self, model: Loss) -> Point:
+        """Return the present point, with an estimate of its bounds."""
+        self._model, self.expansion = model, self.terms.expand(model)
+        point = estimate(self.terms, self.weights, self.expansion)
+        self._primal = max(abs(point.primal), 1e-300)
+        return self._with_promise(point)
+
+    def certify(self) -> Point:
+        """Return the present point with true bounds. Call it directly after `expand`."""
+        return self._with_promise(certify(self.terms, self.weights, self.expansion))
+
+    def _with_promise(self, point: Point) -> Point:
+        """With no penalty, duality says little, and the last step's promise stands in for it."""
+        if self.problem.penalty.is_none and not self.problem.is_negligible(point.primal):
+            return point._replace(dual=max(0.0, min(point.dual, point.primal - self._promise)))
+        return point
+
+    def propose(self) -> float:
+        """Find a step. Return its slope, which is about twice the decrease that it promises."""
+        self._run.check()
+        self.problem.design.workers.check()
+        weights = self.weights
+        ridge = self._l2 + self._damping / self._model.softness * self._reach
+        self._lasso = Lasso(self._l2 * weights - self.expansion.force, ridge, self._l1, weights)
+        self._accuracy = min(0.1, max(math.sqrt(self._promise / self._primal), 0.01))
+        self._direction = self._prepare(self.terms, self._model, ridge)
+        self._step = step = self._direction(self._lasso, self._accuracy)
+        promise = -float(self._lasso.gradient @ step)
+        if self.problem.penalty.l1:
+            promise -= float(self._l1 @ (np.abs(weights + step) - np.abs(weights)))
+        self._promise = promise if promise > 0 else 0.0
+        return self._promise
+
+    def advance(self) -> float:
+        """Go along the step as far as is best. Return that length, or zero if nothing helps."""
+        if not self._promise:
+            return 0.0
+        self.terms.aim(self._step)
+        length = self._search(self._step, self._promise)
+        self._damping *= 0.1 if length > 0.7 else 1 if length > 0.2 else 5
+        self._damping = min(max(self._damping, 1e-16), 1.0)
+        self._move(length)
+        return length
+
+    def leap(self, narrower: Piecewise) -> None:
+        """In place of `advance`, follow the optimum's tangent to a narrower rounding of a kink."""
+        assert isinstance(self._model, Piecewise)
+        drift = (1 - narrower.softness / self._model.softness) * self.terms.drift(self._model)
+        lasso = self._lasso._replace(gradient=self._lasso.gradient - drift)
+        self._step = self._direction(lasso, self._accuracy)
+        self.terms.aim(self._step)
+        self._move(1.0)
+
+    def _move(self, length: float) -> None:
+        self.terms.advance(length)
+        self.weights = self.weights + length * self._step
+        self._run.record("newton", self.weights)
+
+    def _search(self, step: Vector, promise: float) -> float:
+        """Return a length near the least objective, by Newton's method within a bracket."""
+        weights, has_l1 = self.weights, bool(self.problem.penalty.l1)
+        bend = float(step @ (self._l2 * step))
+        start = float(step @ (self._l2 * weights - self.problem.force))
+        noise = 50 * _ROUNDING * (abs(self.expansion.model_loss) + self._primal)
+        low, high, length = 0.0, math.inf, 1.0
+        for _ in range(_MOST_TRIALS):
+            loss, slope, curvature = self.terms.look(self._model, length).tolist()
+            change = loss - self.expansion.model_loss + length * (start + length * bend / 2)
+            slope += start + length * bend
+            if has_l1:
+                moved = weights + length * step
+                change += float(self._l1 @ (np.abs(moved) - np.abs(weights)))
+                slope += float((self._l1 * step) @ np.sign(np.where(moved, moved, weights)))
+            # Only a whole step makes zeros exact, so under L1 it is taken if it will do.
+            is_whole = has_l1 and length == 1 and change < -promise / 4
+            if is_whole or (change <= noise and (abs(slope) <= _FLAT * promise or promise < noise)):
+                return length
+            if slope < 0:
+                if has_l1 and length == 1:
+                    return length
+                low = length
+            else:
+                high = length
+            guess = length - slope / (curvature + bend) if curvature + bend else math.inf
+            if low < guess < min(high, 10 * length):
+                length = guess
+            elif high == math.inf:
+                length *= 10
+            else:
+                length = math.sqrt(low * high) if low else high * min(0.3, max(high, 1e-4))
+        return low
