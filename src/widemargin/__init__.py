@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from widemargin.archive import load, save
     from widemargin.estimators.bounds import l1_min_c
     from widemargin.estimators.classifiers import SVC, NuSVC
     from widemargin.estimators.export import to_sklearn
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from widemargin.estimators.tuned import SVCCV, SVRCV
     from widemargin.exceptions import NotSeparableError
     from widemargin.solution import Solution
+    from widemargin.tables.estimator import TableSVM
+    from widemargin.tables.reading import read_table
 
 __version__ = "0.1.0"
 
@@ -31,7 +34,11 @@ __all__ = [
     "NuSVR",
     "OneClassSVM",
     "Solution",
+    "TableSVM",
     "l1_min_c",
+    "load",
+    "read_table",
+    "save",
     "to_sklearn",
 ]
 
@@ -49,6 +56,10 @@ _HOMES = {
     "l1_min_c": "estimators.bounds",
     "SVCCV": "estimators.tuned",
     "SVRCV": "estimators.tuned",
+    "TableSVM": "tables.estimator",
+    "read_table": "tables.reading",
+    "save": "archive",
+    "load": "archive",
     "NotSeparableError": "exceptions",
     "Solution": "solution",
 }

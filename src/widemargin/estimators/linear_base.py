@@ -107,7 +107,7 @@ class LinearMachine(SparseCoefMixin, Machine):
         if coef.shape != (n_problems, n_features):
             return [None] * n_problems
         intercepts = np.broadcast_to(self.intercept_, n_problems) / (self._bias or math.inf)
-        duals = getattr(self, "_duals", None) or [None] * n_problems
+        duals = getattr(self, "_memory", None) or [None] * n_problems
         weights = np.column_stack([coef, intercepts])
         return [
             Start(*each) if abs(each[0][-1] * self._bias) < -HOPELESS / 2 else None
@@ -128,7 +128,7 @@ class LinearMachine(SparseCoefMixin, Machine):
         self.solutions_ = [result.solution for result in results]
         self.n_iter_ = max(solution.n_iter for solution in self.solutions_)
         self._has_minimum = all(result.has_minimum for result in results)
-        self._duals = (
+        self._memory = (
             [result.duals for result in results]
             if self.warm_start and len(results) == len(weights)
             else None
