@@ -162,6 +162,17 @@ def test_what_comes_after_the_sample(read, monkeypatch):
     ]
 
 
+@pytest.mark.parametrize("note", ["plain", '"a, b"', '"a,\nb"'])
+def test_rows_that_hide_among_many_blanks_in_the_last_column(read, note):
+    rows = "a,b,c\n" + f"1,{note},\n" * 300 + "2,x,3\n"
+    assert read(f"{rows},,\nNA,NA,NA\n3,x,3\n")["a"].tolist()[-3:] == pytest.approx(
+        [2, np.nan, 3], nan_ok=True
+    )
+    line = rows.count("\n") + 1
+    with pytest.raises(ValueError, match=f"line {line}: the row has 2 fields"):
+        read(f"{rows}4,{note}\n3,x,3\n")
+
+
 def test_words_that_only_look_missing(read):
     table = read("region,sign,pool,n\nNA,-,None,None\nEU,+,Big,2\nNA,+,NA,3\n")
     assert table.iloc[0, :3].tolist() == ["NA", "-", "None"]
@@ -230,11 +241,11 @@ def test_one_column_settles_another(read):
     [
         ("", "empty"),
         (HEADER, "no rows"),
-        (CLEAN.replace("\n7,", "\n7,extra,"), "line 8: there are 9 fields"),
-        (CLEAN.replace("\n1,", "\n1,extra,"), "line 2: there are 9 fields"),
-        (CLEAN.replace("\n7,", "\n"), "line 8: there are 7 fields"),
-        (CLEAN + "61,yes,Ann", "line 62: there are 3 fields"),
-        ('a,b,c\n1,"x\ny",2\n2,x,3\n3,x\n4,x,5\n', "line 5: there are 2 fields"),
+        (CLEAN.replace("\n7,", "\n7,extra,"), "line 8: the row has 9 fields"),
+        (CLEAN.replace("\n1,", "\n1,extra,"), "line 2: the row has 9 fields"),
+        (CLEAN.replace("\n7,", "\n"), "line 8: the row has 7 fields"),
+        (CLEAN + "61,yes,Ann", "line 62: the row has 3 fields"),
+        ('a,b,c\n1,"x\ny",2\n2,x,3\n3,x\n4,x,5\n', "line 5: the row has 2 fields"),
         (CLEAN.replace('Karl",', "Karl,", 1), "line 2: a quote is not closed"),
         ("a,b\n13/01/2024,1\n14/01/2024,1\n01/15/2024,1\n", "line 4: '01/15/2024'"),
         ("a;b\n1,5;1\n2,5;1\n3.5;1\n", "line 4: '3.5'"),

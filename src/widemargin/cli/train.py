@@ -9,9 +9,9 @@ from widemargin.cli.messages import say
 from widemargin.cli.summary import print_json, print_training, training_summary
 from widemargin.files import check_output
 from widemargin.tables.estimator import TableSVM
+from widemargin.tables.formats import LIBSVM_LABEL, LIBSVM_NOTE
 from widemargin.tables.names import list_names
 from widemargin.tables.reading import read_table
-from widemargin.tables.typed_files import LIBSVM_LABEL, LIBSVM_NOTE
 
 
 def parse_class_weight(text: str | None) -> dict[str, float] | str | None:

@@ -20,6 +20,7 @@ MISSING = frozenset(
 MISSING_NUMBER = MISSING | {"none", "nil", "missing", "unknown", "not available", "..", "k.a."}
 _LONGEST_MISSING = max(map(len, MISSING_NUMBER))
 _FEW = 1000
+_TWO_LETTER_CODE = re.compile("(?!N[AO]|OK)[A-Z]{2}")
 
 
 def spell(value: Any) -> str:
@@ -69,11 +70,26 @@ class Cells(NamedTuple):
         codes = self.spread(np.where(kept, np.cumsum(kept) - 1, -1), -1)
         return Cells(codes, np.array(self.texts, object)[kept].tolist())
 
-    def without_missing(self, more: Collection[str] = (), known: Sequence[str] = ()) -> "Cells":
-        """Empty the cells that say so, but not "-" beside "+", nor "NA" beside "EU"."""
-        words, others = set(MISSING), [*known, *self.texts[:_FEW]]
-        if "+" in others:
-            words.remove("-")
-        if any(re.fullmatch("(?!N[AO]|OK)[A-Z]{2}", text) for text in others):
-            words.remove("na")
-        return self.without(words.union(more))
+    def without_missing(self, known: Sequence[str] = ()) -> "Cells":
+        """Empty the cells that say so. `known` holds more of the column's texts."""
+        return self.without(words_for_blank([*known, *self.texts[:_FEW]]))
+
+
+def words_for_blank(texts: Sequence[str]) -> set[str]:
+    """Return what means a blank among these texts: not "-" beside "+", nor "NA" beside "EU"."""
+    words = set(MISSING)
+    if "+" in texts:
+        words.remove("-")
+    if any(map(_TWO_LETTER_CODE.fullmatch, texts)):
+        words.remove("na")
+    return words
+
+
+def without_words(texts: pd.Series, words: Collection[str]) -> pd.Series:
+    """Like `Cells.without`, for a column of strings that may all differ."""
+    is_short = (texts.str.len() <= max(map(len, words))).to_numpy()
+    if not is_short.any():
+        return texts
+    distinct = pd.Series(texts[is_short].unique())
+    found = distinct[distinct.str.lower().isin(words)]
+    return texts.mask(texts.isin(found)) if len(found) else texts

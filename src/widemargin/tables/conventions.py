@@ -13,7 +13,7 @@ import pandas as pd
 from pandas.api import types
 
 from widemargin.arrays import Array, Mask
-from widemargin.tables.cells import MISSING_NUMBER, Cells
+from widemargin.tables.cells import MISSING_NUMBER, Cells, without_words, words_for_blank
 from widemargin.tables.dates import NO_DATE, is_date, read_dates, read_hours
 from widemargin.tables.names import is_id_name
 from widemargin.tables.numbers import is_currency, read_number
@@ -100,18 +100,38 @@ class Conventions:
         return values
 
     def _from_text(self, column: pd.Series, wanted: Type | None, is_final: bool) -> Any:
-        cells = Cells.of(column)
-        if wanted == "verbatim":
-            return _as_strings(cells)
-        if wanted == "label":
-            return _as_strings(cells.without({"", *self.missing}))
-        if wanted != "text" and (wanted or not isinstance(column.dtype, pd.CategoricalDtype)):
-            filled = cells.without(MISSING_NUMBER | self.missing)
-            if kind := wanted or _apparent_type(filled.texts[:_PROBED], cells):
-                values = self._parse(column, filled, kind, wanted is not None, is_final)
+        if wanted is None and isinstance(column.dtype, pd.CategoricalDtype):
+            wanted = "text"
+        if wanted in (None, "number", "date"):
+            kind = wanted or self._apparent_type(column)
+            if kind is not None:
+                cells = Cells.of(column).without(MISSING_NUMBER | self.missing)
+                values = self._parse(column, cells, kind, wanted is not None, is_final)
                 if values is not None:
                     return values
-        return _as_strings(cells.without_missing(self.missing))
+        if not isinstance(column.dtype, pd.StringDtype):
+            cells = Cells.of(column)
+            column = pd.Series(pd.array(cells.texts, "str").take(cells.codes, allow_fill=True))
+        texts = column.astype("str").str.strip()
+        if wanted == "verbatim":
+            return texts.array
+        words = {""} if wanted == "label" else words_for_blank(_sample(texts).texts)
+        return without_words(texts, words | self.missing).array
+
+    def _apparent_type(self, column: pd.Series) -> Type | None:
+        cells = _sample(column)
+        if not (texts := cells.without(MISSING_NUMBER | self.missing).texts):
+            cells = Cells.of(column)
+            texts = cells.without(MISSING_NUMBER | self.missing).texts
+        if not (texts := texts[:_PROBED]):
+            return None if cells.without_missing().texts else "number"
+        if 2 * sum(map(is_date, texts)) >= len(texts):
+            return "date"
+        return (
+            "number"
+            if 2 * sum(map(is_value, texts)) >= len(texts) and not are_codes(texts)
+            else None
+        )
 
     def _parse(
         self, column: pd.Series, cells: Cells, kind: Type, is_forced: bool, is_final: bool
@@ -159,9 +179,10 @@ class Conventions:
         """Note the decimal mark in a sample of numeric columns. Return it, if there is one."""
         marks = set()
         for texts in columns:
-            for with_point, with_comma, _ in map(read_number, texts):
+            for with_point, with_comma, _ in (read_number(t) for t in texts if not t.isdecimal()):
                 if np.isnan(with_point) != np.isnan(with_comma):
                     marks.add("," if np.isnan(with_point) else ".")
+                    break
         if len(marks) == 1:
             self._shown["decimal"][None] = marks.pop()
         return self.given["decimal"] or self._shown["decimal"].get(None)  # type: ignore[return-value]
@@ -171,18 +192,9 @@ def _blank_out(word: str) -> str:
     return f"Correct it, or read it as blank with `missing={[word]}`"
 
 
-def _as_strings(cells: Cells) -> Any:
-    return pd.Series(cells.texts, dtype=str).array.take(cells.codes, allow_fill=True)
-
-
-def _apparent_type(texts: list[str], cells: Cells) -> Type | None:
-    if not texts:
-        return None if cells.without_missing().texts else "number"
-    if 2 * sum(map(is_date, texts)) >= len(texts):
-        return "date"
-    return (
-        "number" if 2 * sum(map(is_value, texts)) >= len(texts) and not are_codes(texts) else None
-    )
+def _sample(column: pd.Series) -> Cells:
+    """Return the cells of about a thousand rows, from all over a column."""
+    return Cells.of(column.iloc[:: 1 + len(column) // 1000])
 
 
 def _read_numbers(cells: Cells) -> tuple[Array, Array]:

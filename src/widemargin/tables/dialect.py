@@ -1,16 +1,13 @@
-"""From a file's bytes to text, and from text to rows of cells."""
+"""How delimited text is split into rows of cells."""
 
 import csv
 import io
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any, NamedTuple
 
-import charset_normalizer
-import clevercsv
-
-from widemargin.files import PathLike, open_bytes
 from widemargin.tables.layout import Row
 from widemargin.tables.names import match_names
 from widemargin.tables.numbers import read_number
@@ -19,22 +16,9 @@ LONGEST_ROW = 2**26
 NO_DELIMITER = "\x1f"
 _DELIMITERS = "\t;|,"
 _LONGEST_CELL = 100  # in lines, beyond which an open quote is more likely stray
-_ENCODING_SAMPLE = 2**16
 _DIALECT_SAMPLE = 2**14
 
 csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_ROW))
-
-
-def find_encoding(path: PathLike) -> str:
-    """Judge by the first part of the file that is not ASCII, which may be far down."""
-    with open_bytes(path) as stream:
-        while (sample := stream.read(_ENCODING_SAMPLE)) and sample.isascii():
-            pass
-        if b"\0" not in sample:  # finish the last character, unless this is UTF-16
-            sample += stream.readline(LONGEST_ROW)
-    candidates = ["utf_8", "utf_16", "cp1252"]
-    found = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=1.0).best()
-    return found.encoding if found else "utf_8"
 
 
 class Record(NamedTuple):
@@ -62,7 +46,7 @@ class Dialect:
             "skipinitialspace": True,
         }
 
-    def records(self, lines: Sequence[str]) -> Iterator[Record]:
+    def records(self, lines: Iterable[str]) -> Iterator[Record]:
         reader, start = csv.reader(lines, **self.options), 0
         for cells in reader:
             yield Record(start, reader.line_num, list(map(str.strip, cells)))
@@ -96,43 +80,52 @@ class Dialect:
 
 
 def split_lines(text: str) -> list[str]:
-    """Split at line feeds only, unlike `str.splitlines`."""
-    return io.StringIO(text, newline="\n").readlines()
+    """Split at \\n, \\r and \\r\\n only, unlike `str.splitlines`, and end each line in \\n."""
+    return io.StringIO(text, newline=None).readlines()
 
 
 def find_dialect(lines: Sequence[str], delimiter: str | None, expected: Sequence[str]) -> Dialect:
     """Find how the first lines of a file are split. `expected` holds likely column names."""
-    sample: list[str] = []
-    size = 0
-    for line in filter(str.strip, lines):
-        if size > _DIALECT_SAMPLE and len(sample) > 2:
-            break
-        sample.append(line)
-        size += len(line)
-    if delimiter is None and match_names(expected, [sample[0].strip().strip('"')]):
+    filled = list(filter(str.strip, lines))
+    if delimiter is None and match_names(expected, [filled[0].strip().strip('"')]):
         return Dialect(NO_DELIMITER)
-    found = clevercsv.Detector().detect("".join(sample), list(delimiter or _DELIMITERS))
-    dialect = Dialect(delimiter or (found and found.delimiter) or NO_DELIMITER)
-    if found and found.quotechar == "'":
-        dialect = replace(dialect, quote="'")
-    if found and found.quotechar and found.escapechar == "\\":
-        dialect = replace(dialect, escape="\\")
-    if delimiter:
-        return dialect
-    words = sample[-1].split()
+    words = filled[-1].split()
     has_numbers = 2 * sum(read_number(word).is_number for word in words) > len(words)
-    # CleverCSV has not seen where the sample was cut, and knows nothing of aligned columns.
-    others = [replace(dialect, delimiter=each) for each in _DELIMITERS + " " * has_numbers]
-    shares = {each: _regular_share(each, sample) for each in (dialect, *others)}
-    best = max(shares, key=lambda each: shares[each] + 0.2 * (each == dialect))
-    if shares[best] > 0.5:
-        return best
+    candidates = delimiter or _DELIMITERS
+    shares = {each: _regular_share(Dialect(each), lines) for each in candidates}
+    regular = [each for each in candidates if shares[each] > 0.5]
+    text = "\n" + "".join(lines)
+    if len(regular) == 1 and not any(mark in text for mark in ("\\", "\n'", f"{regular[0]}'")):
+        return Dialect(regular[0])  # which spares loading CleverCSV, for a tenth of a second
+
+    dialect = _detect(filled, candidates)
+    if delimiter or _regular_share(dialect, lines) > max(0.5, max(shares.values()) - 0.2):
+        return dialect
+    if regular:  # CleverCSV can be misled by a sample that ends within quotes
+        return replace(dialect, delimiter=max(regular, key=shares.__getitem__))
+    if has_numbers and _regular_share(Dialect(" "), lines) > 0.5:
+        return Dialect(" ")
     # Commas in a single column of text separate nothing. Otherwise, ragged rows are reported.
     return Dialect(NO_DELIMITER) if 0 < len(expected) <= 2 else dialect
 
 
+def _detect(lines: Sequence[str], delimiters: str) -> Dialect:
+    import clevercsv
+
+    sizes = accumulate(map(len, lines))
+    sample = lines[: max(3, sum(size < _DIALECT_SAMPLE for size in sizes))]
+    found = clevercsv.Detector().detect("".join(sample), list(delimiters))
+    unsplit = delimiters if len(delimiters) == 1 else NO_DELIMITER
+    if found is None:
+        return Dialect(unsplit)
+    escape = "\\" if found.quotechar and found.escapechar == "\\" else None
+    return Dialect(found.delimiter or unsplit, "'" if found.quotechar == "'" else '"', escape)
+
+
 def _regular_share(dialect: Dialect, lines: Sequence[str]) -> float:
     """Return the share of the rows that have the usual number of fields, if that is several."""
-    widths = Counter(len(record.cells) for record in dialect.suited_to(lines).records(lines))
-    [(width, count)] = widths.most_common(1)
+    widths = Counter(
+        len(each.cells) for each in dialect.suited_to(lines).records(lines) if any(each.cells)
+    )
+    [(width, count)] = widths.most_common(1) or [(0, 0)]
     return count / widths.total() if width > 1 else 0.0

@@ -13,6 +13,7 @@ from widemargin.tables.names import name_key
 
 Row: TypeAlias = list[str]  # of stripped cells
 
+_PROBED = 25
 _TOTAL = re.compile(r"(grand |sub ?)?(totals?|totale|totaal|sum|summe|somme|gesamt):?", re.I)
 
 
@@ -41,7 +42,9 @@ def find_layout(rows: Sequence[Row], header: bool | None, expected: Sequence[str
     body = [rows[at] for at in occupied[len(occupied) // 2 :]]
     columns = [list(_filled(list(cells)).values()) for cells in zip_longest(*body, fillvalue="")]
     typed = frozenset(
-        at for at, cells in enumerate(columns) if 2 * sum(map(is_value, cells)) > len(cells)
+        at
+        for at, cells in enumerate(columns)
+        if 2 * sum(map(is_value, cells[-_PROBED:])) > len(cells[-_PROBED:])
     )
     n_fields = Counter(map(len, body)).most_common(1)[0][0]
     # A title fills few of the columns that the table uses.

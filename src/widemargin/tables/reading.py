@@ -4,9 +4,7 @@ import io
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from functools import partial
-from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -17,12 +15,12 @@ from widemargin.files import FileError, PathLike, open_bytes
 from widemargin.tables.cells import Cells, spell
 from widemargin.tables.conventions import CellError, Conventions, Type
 from widemargin.tables.delimited import DelimitedText
-from widemargin.tables.dialect import find_encoding
+from widemargin.tables.encoding import find_encoding, open_lines
+from widemargin.tables.formats import Source, find_format
 from widemargin.tables.names import Names, as_list, find_column, find_columns
-from widemargin.tables.typed_files import LibsvmText, Parquet, is_libsvm
+from widemargin.tables.parquet import Parquet
 from widemargin.tables.workbook import read_sheet
 
-_WORKBOOK_STARTS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _MOST_LABELS = 1000
 
 
@@ -121,20 +119,23 @@ class TableReader:
         self.path = path
         self._conventions = Conventions(decimal, day_first, map(str, as_list(missing)))
         with open_bytes(path) as stream:
-            start = stream.read(2**16)
+            self.format = find_format(stream.read(2**16))
         text = partial(DelimitedText, path, conventions=self._conventions, header=header)
-        self.source: DelimitedText | Parquet | LibsvmText
-        if start.startswith(b"PAR1"):
+        self.source: Source
+        if self.format == "parquet":
             self.source = Parquet(path)
-        elif start.startswith(_WORKBOOK_STARTS):
+        elif self.format == "workbook":
             name, content = read_sheet(path, sheet, decimal)
-            self.source = text(partial(io.StringIO, content), delimiter=",", expected=expected)
+            opener = partial(io.BytesIO, content.encode())
+            self.source = text(opener, delimiter=",", expected=expected)
             self.source.notes.insert(0, f"sheet {name!r}")
-        elif delimiter is None and is_libsvm(start):
+        elif self.format == "libsvm":
+            from widemargin.tables.libsvm_text import LibsvmText  # which alone needs SciPy
+
             self.source = LibsvmText(path, expected)
         else:
-            opener = partial(_open_text, path, encoding or find_encoding(path))
-            self.source = text(opener, delimiter=delimiter, expected=expected)
+            lines = partial(open_lines, path, encoding or find_encoding(path))
+            self.source = text(lines, delimiter=delimiter, expected=expected)
 
     def read(self, category: Names, target: str | int | None) -> pd.DataFrame:
         """Return the whole table."""
@@ -173,7 +174,7 @@ class TableReader:
             yield self._convert(raw[[name for name in raw.columns if name in wanted]], wanted)
 
     def _convert(self, raw: pd.DataFrame, wanted: Mapping[str, Type]) -> pd.DataFrame:
-        if isinstance(self.source, LibsvmText):  # all numbers, and maybe a million columns
+        if self.format == "libsvm":  # all numbers, and maybe a million columns
             return raw
         try:
             return self._conventions.convert_all(raw, wanted)
@@ -195,20 +196,12 @@ class TableReader:
             return parsed
 
 
-@contextmanager
-def _open_text(path: PathLike, encoding: str) -> Iterator[IO[str]]:
-    try:
-        with open_bytes(path) as stream, io.TextIOWrapper(stream, encoding) as text:
-            yield text
-    except UnicodeError:
-        problem = f"this is not text in {encoding}. Name its encoding, as in `encoding='cp1251'`."
-        raise FileError.at(path, problem) from None
-
-
 def _mixed_columns(chunks: list[pd.DataFrame]) -> set[str]:
-    """Return the columns that pandas read as numbers, but not in every chunk or not exactly."""
+    """Return the columns that pandas converted in some chunks only, or made booleans of."""
     kinds = np.array([[dtype.kind for dtype in chunk.dtypes] for chunk in chunks])
-    is_plain = np.isin(kinds, ["i", "f"]).all(axis=0) | (kinds == "O").all(axis=0)
+    is_plain = np.isin(kinds, ["i", "f"]).all(axis=0) | (kinds == kinds[0]).all(axis=0) & (
+        kinds[0] != "b"
+    )
     return set(chunks[0].columns[~is_plain])
 
 

@@ -10,11 +10,11 @@ from widemargin.files import FileError, PathLike
 from widemargin.tables.columns import TYPES
 from widemargin.tables.conventions import Type
 from widemargin.tables.estimator import TableSVM
+from widemargin.tables.formats import LIBSVM_LABEL
 from widemargin.tables.matrix import find_inputs
 from widemargin.tables.names import is_id_name, match_names, numbered, suggest
 from widemargin.tables.reading import TableReader
 from widemargin.tables.scores import evaluate
-from widemargin.tables.typed_files import LIBSVM_LABEL, LibsvmText
 
 _VALUES_AT_ONCE = 2**23
 
@@ -105,7 +105,7 @@ class FileForModel:
     def evaluate(self) -> dict[str, Any]:
         """Return what `TableSVM.evaluate` would for the whole file."""
         target, names = self._model.target_.name, list(self._names)
-        is_libsvm = isinstance(self._reader.source, LibsvmText)
+        is_libsvm = self._reader.format == "libsvm"
         name = LIBSVM_LABEL if is_libsvm else match_names([target], names).get(target)
         if name is None:
             problem = f"scores need the true values, but there is no column {target!r}."

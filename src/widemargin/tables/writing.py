@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api import types
 
 from widemargin.files import FileError, PathLike, replacing, replacing_text
-from widemargin.tables.typed_files import import_pyarrow
+from widemargin.tables.parquet import import_pyarrow
 
 Chunks = Iterable[pd.DataFrame]
 
