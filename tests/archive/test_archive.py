@@ -17,11 +17,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, Normalizer, RobustScaler
 
 import widemargin
-from widemargin import SVC, SVR
-from widemargin.archive import load, save
+from widemargin import SVC, SVCCV, SVR, LinearClassifier, TableSVM, load, save
 from widemargin.archive.allowed import HOMES
-from widemargin.estimators.tuned import SVCCV
-from widemargin.tables.estimator import TableSVM
 
 X, Y = samples.classes(60, 3)
 WORDS = np.array(["\u00e9t\u00e9", "no", "=yes"])[Y]
@@ -65,8 +62,9 @@ def assert_same(found, expected):
         (SVCCV([1, 4], ["scale", 0.1], cv=StratifiedKFold(2), preprocessor=RobustScaler()), X, Y),
         (make_pipeline(MinMaxScaler(), MaxAbsScaler(), Normalizer(), SVR()), X, Y),
         (TableSVM("Survived", **QUICK), passengers(40), None),
+        (LinearClassifier(solver="subgradient", max_iter=5), X, Y),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_model_comes_back_whole(path, model, X, y):
     save(model.fit(X, y), path)
@@ -76,6 +74,12 @@ def test_a_model_comes_back_whole(path, model, X, y):
         if hasattr(model, method):
             assert_same(getattr(loaded, method)(X), getattr(model, method)(X))
     loaded.fit(X, y)
+
+
+def test_a_stream_goes_on_after_loading(path):
+    save(model := LinearClassifier().partial_fit(X[:30], Y[:30], [0, 1, 2]).sparsify(), path)
+    found, expected = (each.partial_fit(X[30:], Y[30:]) for each in (load(path), model))
+    assert found.coef_ == pytest.approx(expected.coef_, abs=1e-3)
 
 
 def test_every_public_estimator_can_be_saved():

@@ -12,7 +12,7 @@ from commands import refusal, run
 from python_calamine import CalamineWorkbook
 from sample_tables import passengers
 
-from widemargin.archive import load
+from widemargin import load
 from widemargin.tables import delimited
 
 QUICK = "-C", 10, "--gamma", 0.1
@@ -144,7 +144,20 @@ def test_labels_stay_as_spelt_and_stay_text():
     pd.DataFrame({"x": x, "y": labels * 10}).to_csv("data.csv", index=False)
     assert (
         "[red]@a"
-        in run("train", "data.csv", "-t", "y", "-o", "m.wm", "-C", 10, "--gamma", 1).stdout
+        in run(
+            "train",
+            "data.csv",
+            "-t",
+            "y",
+            "-o",
+            "m.wm",
+            "-C",
+            10,
+            "--gamma",
+            1,
+            "--class-weight",
+            "1=2",
+        ).stdout
     )
     assert predictions("m.wm", "data.csv").to_numpy()[:4].tolist() == [
         [str(row), label] for row, label in enumerate(["'=1+1", *labels[1:]], 1)

@@ -9,8 +9,8 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import cross_val_score
 
+from widemargin import TableSVM
 from widemargin.tables.columns import choose_columns
-from widemargin.tables.estimator import TableSVM
 from widemargin.tables.matrix import to_matrix
 from widemargin.tables.scaling import Scaler
 from widemargin.tables.target import Target

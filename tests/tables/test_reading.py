@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sample_tables import passengers
 
+from widemargin import read_table
 from widemargin.tables import delimited
-from widemargin.tables.reading import read_table
 
 TABLE = passengers(60).astype({"Booked": "datetime64[us]"})
 CLEAN = TABLE.to_csv(index=False, lineterminator="\n")

@@ -41,8 +41,7 @@ def save(model: BaseEstimator, path: PathLike) -> None:
     Examples
     --------
     >>> import pathlib, tempfile
-    >>> from widemargin import SVC
-    >>> from widemargin.archive import load, save
+    >>> from widemargin import SVC, load, save
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "model.wm")
     ...     save(SVC().fit([[0], [1], [4], [5]], ["no", "no", "yes", "yes"]), path)

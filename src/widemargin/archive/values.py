@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import Bunch
 
 from widemargin.archive.allowed import HOMES, UNSAVED_PREFIXES, class_named, is_allowed
 from widemargin.arrays import Array
@@ -39,8 +40,9 @@ class Encoder:
             return [self.encode(item, where) for item in value]
         if type(value) in (tuple, range):
             return {"type": "tuple", "items": self.encode(list(value), where)}
-        if type(value) is dict:
-            return {"type": "dict", "items": self.encode(list(map(list, value.items())), where)}
+        if type(value) in (dict, Bunch):
+            items = self.encode(list(map(list, value.items())), where)
+            return {"type": "dict" if type(value) is dict else "bunch", "items": items}
         if isinstance(value, np.ndarray):
             return self._array(value, where)
         if sparse.issparse(value):
@@ -106,6 +108,8 @@ def decode(node: Any, read_array: Callable[[int, tuple[int, ...]], Array]) -> An
                 return tuple(walk(node["items"]))
             case "dict":
                 return dict(walk(node["items"]))
+            case "bunch":
+                return Bunch(**dict(walk(node["items"])))
             case "array":
                 return read_array(node["number"], tuple(node["shape"]))
             case "object_array":

@@ -5,11 +5,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from widemargin.archive import load
+from widemargin import TableSVM, load
 from widemargin.cli.messages import say
 from widemargin.cli.summary import print_json, print_scores
 from widemargin.files import FileError, check_output
-from widemargin.tables.estimator import TableSVM
 from widemargin.tables.streaming import FileForModel
 from widemargin.tables.writing import write_delimited, write_table
 

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from widemargin import TableSVM
 from widemargin.cli.messages import printable
-from widemargin.tables.estimator import TableSVM
 
 _SCORES = {
     "accuracy": ("Accuracy", "{:.1%}"),

@@ -4,14 +4,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from widemargin.archive import save
+from widemargin import TableSVM, read_table, save
 from widemargin.cli.messages import say
 from widemargin.cli.summary import print_json, print_training, training_summary
 from widemargin.files import check_output
-from widemargin.tables.estimator import TableSVM
 from widemargin.tables.formats import LIBSVM_LABEL, LIBSVM_NOTE
 from widemargin.tables.names import list_names
-from widemargin.tables.reading import read_table
 
 
 def parse_class_weight(text: str | None) -> dict[str, float] | str | None:

@@ -104,7 +104,7 @@ class TableSVM(BaseEstimator):
     Examples
     --------
     >>> from sklearn.datasets import load_iris
-    >>> from widemargin.tables.estimator import TableSVM
+    >>> from widemargin import TableSVM
     >>> table = load_iris(as_frame=True).frame
     >>> model = TableSVM("target").fit(table)
     >>> model.task_, model.columns_[0].treatment, model.scores_["accuracy"] > 0.9

@@ -74,7 +74,7 @@ def read_table(
     Examples
     --------
     >>> import pathlib, tempfile
-    >>> from widemargin.tables.reading import read_table
+    >>> from widemargin import read_table
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "sales.csv")
     ...     _ = path.write_text("Sales\\n\\nday;price\\n31.01.2024;1.234,5\\n01.02.2024;n/a\\n")
