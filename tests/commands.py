@@ -15,6 +15,6 @@ def run(*words):
 def refusal(*words):
     """Return the message of a command that must fail in one line, without a traceback."""
     result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
-    assert result.exit_code == 1, result.output
+    assert result.exit_code in (1, 2), result.output
     [message] = [line for line in result.stderr.splitlines() if not line.startswith("Warning")]
     return message

@@ -52,8 +52,10 @@ def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
 @contextmanager
 def replacing(path: PathLike) -> Iterator[IO[bytes]]:
     """Open a file that takes the place of `path` only if the block ends without an error."""
-    if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe, such as /dev/null
-        with open(path, "wb") as stream:
+    # Standard output may lead to a file that the shell is appending to.
+    descriptor = {"/dev/stdout": 1, "/dev/stderr": 2}.get(os.fspath(path))
+    if descriptor or (os.path.exists(path) and not os.path.isfile(path)):  # a device or a pipe
+        with open(os.dup(descriptor) if descriptor else path, "wb") as stream:
             yield stream
         return
     target = Path(os.path.realpath(path))  # a link keeps pointing at the new file

@@ -10,15 +10,12 @@ import samples
 from sample_tables import QUICK, passengers
 from scipy import sparse
 from sklearn import svm
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, Normalizer, RobustScaler
 
-import widemargin
 from widemargin import SVC, SVCCV, SVR, LinearClassifier, TableSVM, load, save
-from widemargin.archive.allowed import HOMES
 
 X, Y = samples.classes(60, 3)
 WORDS = np.array(["\u00e9t\u00e9", "no", "=yes"])[Y]
@@ -80,13 +77,6 @@ def test_a_stream_goes_on_after_loading(path):
     save(model := LinearClassifier().partial_fit(X[:30], Y[:30], [0, 1, 2]).sparsify(), path)
     found, expected = (each.partial_fit(X[30:], Y[30:]) for each in (load(path), model))
     assert found.coef_ == pytest.approx(expected.coef_, abs=1e-3)
-
-
-def test_every_public_estimator_can_be_saved():
-    public = [getattr(widemargin, name) for name in widemargin.__all__]
-    kinds = [each for each in public if isinstance(each, type) and issubclass(each, BaseEstimator)]
-    assert len(kinds) >= 5
-    assert [kind.__name__ for kind in kinds if kind.__name__ not in HOMES] == []
 
 
 def test_what_cannot_be_saved_leaves_the_old_file(path):

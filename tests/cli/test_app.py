@@ -8,11 +8,13 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+import samples
 from commands import refusal, run
 from python_calamine import CalamineWorkbook
 from sample_tables import passengers
+from sklearn.datasets import dump_svmlight_file
 
-from widemargin import load
+from widemargin import load, read_table
 from widemargin.tables import delimited
 
 QUICK = "-C", 10, "--gamma", 0.1
@@ -185,6 +187,19 @@ def test_libsvm_text_whose_test_file_has_other_features(tmp_path):
     assert json.loads(run("evaluate", "m.wm", "test", "--json").stdout)["accuracy"] == 1
 
 
+def test_wide_libsvm_text_streams_as_it_reads_whole():
+    X, y = samples.words(80, 400)
+    dump_svmlight_file(X.toarray(), y, "wide", zero_based=False)
+    run("train", "wide", "-o", "m.wm", "-C", 10)
+    model, table = load("m.wm"), read_table("wide")
+    assert (model.kernel_, model.columns_[0].kind) == ("linear", "sparse")
+    found = predictions("m.wm", "wide", "--proba")["probability_1"].astype(float)
+    assert found.tolist() == pytest.approx(model.predict_proba(table)[:, 1])
+    assert json.loads(run("evaluate", "m.wm", "wide", "--json").stdout)["accuracy"] == model.score(
+        table
+    )
+
+
 def test_bad_input_to_train(trained, tmp_path):
     _, data, _ = trained
     (tmp_path / "days.csv").write_text("day,y\n01/02/2024,a\n")
@@ -195,6 +210,7 @@ def test_bad_input_to_train(trained, tmp_path):
         (("days.csv", "-t", "y"), "days.csv, line 2: .* --day-first or --month-first"),
         ((data, "-t", "Sex", "-C", "-1"), "-C must be a positive number"),
         ((data, "-t", "Sex", "--class-weight", "heavy"), "--class-weight is balanced"),
+        ((data, "-t", "Sex", "--task", "regresion"), "--task.*'regression'"),
         ((data, "-t", "Sex", "--drop", "Agee"), "Did you mean 'Age'"),
     ]:
         assert re.search(cause, refusal("train", *words, "-o", "m.wm"))

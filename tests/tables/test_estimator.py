@@ -183,7 +183,10 @@ def test_kinds_of_column():
         {
             "customer_id": rng.integers(10**6, size=n),
             "store_id": rng.integers(4, size=n),
-            "paid": rng.integers(10**6, size=n),
+            "Phone": rng.integers(10**9, 10**10, size=n),
+            "price": rng.integers(10**6, size=n),
+            "mass index": rng.integers(15, 90, size=n),
+            "Headline": [" ".join(rng.choice(list("ABCDEFG"), 5) + "x") for _ in range(n)],
             "token": [rng.bytes(8).hex() + "x" for _ in range(n)],
             "size": pd.Categorical(rng.integers(3, size=n)),
             "same": "a",
@@ -191,8 +194,8 @@ def test_kinds_of_column():
             "\u8bc4\u8bba": ["".join(map(chr, rng.integers(0x4E00, 0x4E40, 12))) for _ in range(n)],
         }
     )
-    kinds = [column.kind for column in choose_columns(table, {})]
-    assert kinds == ["id", "category", "number", "id", "category", "unused", "unused", "text"]
+    kinds = " ".join(column.kind for column in choose_columns(table, {}))
+    assert kinds == "id category id number number text id category unused unused text"
 
 
 def test_sparse_columns_stay_sparse_and_may_be_absent():

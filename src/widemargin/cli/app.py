@@ -7,9 +7,11 @@ from typing import Annotated, Any
 import typer
 
 from widemargin.cli import libsvm, options
-from widemargin.cli.messages import reporting
+from widemargin.cli.messages import BriefGroup, reporting
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=BriefGroup, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
+)
 app.add_typer(libsvm.app, name="libsvm")
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 _SWITCHES = {
     ("header", True): "--header",
@@ -42,6 +43,17 @@ def _as_option(keyword: re.Match[str]) -> str:
         return _SWITCHES.get((name, value), keyword[0])
     word = str(value[0] if isinstance(value, list) and value else value)
     return f"--{name.replace('_', '-')} {repr(word) if word in '.,' else shlex.quote(word)}"
+
+
+class BriefGroup(TyperGroup):
+    """Reports a wrong or absent option in one line, like any other error."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except typer.BadParameter as error:
+            say(f"Error: {error.format_message()} See --help.")
+            raise typer.Exit(error.exit_code) from None
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from widemargin.arrays import Array, Vector
 from widemargin.tables.cells import Cells
 from widemargin.tables.conventions import Conventions, Type
 from widemargin.tables.levels import find_levels, sort_levels
-from widemargin.tables.names import is_id_name
+from widemargin.tables.names import is_id_name, may_be_id_name
 
 Kind: TypeAlias = Literal["number", "date", "category", "text", "sparse", "id", "unused"]
 
@@ -33,6 +33,7 @@ PERIODS = {"year": 365.2425, "week": 7.0, "day": 1.0}
 _MOST_LEVELS, _MOST_WORDS = 1000, 50_000
 _PROBED = 500
 _DENSE_SHARE = 0.25
+_PROSE_NAME = re.compile("title|headline|subject|descr|comment|review|text|product|summary")
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"  # written without spaces, so each counts as a word
 _WORD = re.compile(
     rf"[{_IDEOGRAPHS}]|(?:[^\W{_IDEOGRAPHS}]|[\u0900-\u0dff])+|[$\u00a3\u20ac!\U0001f300-\U0001faff]"
@@ -104,10 +105,11 @@ def choose_columns(table: pd.DataFrame, chosen: Mapping[str, Kind]) -> list[Colu
         for name in chosen
         if chosen[name] == "unused"
     }
-    if free and table[free].sparse.density < _DENSE_SHARE:
+    cells = dict(table.items())
+    if free and np.mean([cells[name].array.density for name in free]) < _DENSE_SHARE:
         known |= {name: Column(name, "sparse") for name in free}
     wanted = {name: TYPES[kind] for name, kind in chosen.items() if kind in TYPES}
-    typed = Conventions().convert_all(table.drop(columns=list(known)), wanted)
+    typed = Conventions().convert_all(table[[name for name in cells if name not in known]], wanted)
     for name, column in typed.items():
         is_category = isinstance(table[name].dtype, pd.CategoricalDtype)
         known[name] = _choose(column, chosen.get(name, "category" if is_category else None))
@@ -136,7 +138,15 @@ def _choose(column: pd.Series, kind: Kind | None) -> Column:
         return _choose_for_strings(name, Cells.of(column), n_missing, kind)
     if kind is None and not n_missing and _is_counter(column.unique(), len(column)):
         return Column(name, "id", reason="an id, as it counts the rows")
+    if kind is None and may_be_id_name(name) and _are_serials(filled.unique(), len(filled)):
+        return Column(name, "id", reason="an id")
     return Column(name, "number", n_missing=n_missing)
+
+
+def _are_serials(values: Array, n_rows: int) -> bool:
+    """Whether these are whole numbers without a long tail, which nearly all differ."""
+    is_even = values.min() >= 0 and values.max() / 10 < np.median(values)
+    return bool(len(values) >= max(20, 0.9 * n_rows) and is_even and not np.any(values % 1))
 
 
 def _is_counter(values: Array, n_rows: int) -> bool:
@@ -164,11 +174,11 @@ def _choose_for_strings(name: str, cells: Cells, n_missing: int, kind: Kind | No
     if kind is None and (is_varied or len(cells.texts) > 100):
         spaced = [word for text in probe for word in text.split()]
         n_words = sum(len([each for each in words(text) if each.isalpha()]) for text in probe)
-        are_names = sum(word[0].isupper() and not word.isupper() for word in spaced) > 0.7 * len(
-            spaced
-        )
+        n_capitals = sum(word[0].isupper() and not word.isupper() for word in spaced)
+        is_short = len(spaced) < 6 * len(probe) and not _PROSE_NAME.search(name.lower())
+        are_names = is_short and n_capitals > 0.7 * len(spaced)
         are_codes = len(spaced) < 2 * len(probe) and all(map(str.isascii, probe))
-        if is_varied and are_names and len(spaced) < 6 * len(probe):
+        if is_varied and are_names:
             return Column(name, "unused", reason="names, which mostly differ")
         if n_words >= 2.5 * len(probe) and not are_codes and not are_names:
             kind = "text"

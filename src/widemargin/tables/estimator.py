@@ -183,7 +183,9 @@ class TableSVM(BaseEstimator):
             raise ValueError(f"{column.name!r} is the target, so it cannot be dropped or encoded.")
         target = Target.learn(column, self.task)
         y, is_known = target.read(column)
-        table, y = table.drop(columns=column.name, errors="ignore")[is_known], y[is_known]
+        table = table.drop(columns=column.name, errors="ignore")
+        if not is_known.all():
+            table, y = table[is_known], y[is_known]
         if len(y) < LEAST_ROWS:
             raise ValueError(
                 f"{len(y)} rows are too few to tune and test a model. Give {LEAST_ROWS} or more."
@@ -257,7 +259,8 @@ class TableSVM(BaseEstimator):
             (each one's "label", "rows" and "recall") and "confusion" (a row for each of those).
             A score that the rows leave undefined is None.
         """
-        return evaluate(self, [(X, y)])
+        features = self.transform(X)
+        return evaluate(self, [(features, _target_column(as_table(X), y, self.target_.name))])
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the accuracy, or for regression R²."""

@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 import pandas as pd
 
 LIBSVM_LABEL, LIBSVM_NOTE = "label", "LIBSVM text"
+LIBSVM_FEATURE = re.compile(r"x[0-9]{1,10}")
 _LIBSVM_LINE = re.compile(rb"[ \t]*([-+.\deE]+)((?:[ \t]+(?:qid|\d+):[-+.\deE]*)*)[ \t]*(#.*)?")
 _WORKBOOK_STARTS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 

@@ -67,7 +67,11 @@ def find_layout(rows: Sequence[Row], header: bool | None, expected: Sequence[str
 
 
 def _is_remark(row: Row) -> bool:
-    return (row[0].startswith("# ") and _width(row) <= 2) or row[0].endswith(":")
+    return (
+        (row[0].startswith("# ") and _width(row) <= 2)
+        or row[0].endswith(":")
+        or row[0].lower().startswith("@attribute ")
+    )
 
 
 def _has_values(row: Row, typed: frozenset[int]) -> bool:

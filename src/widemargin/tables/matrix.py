@@ -16,6 +16,7 @@ from widemargin.arrays import Samples, Vector
 from widemargin.tables.cells import Cells
 from widemargin.tables.columns import PERIODS, TYPES, Column, days, is_sparse, words
 from widemargin.tables.conventions import Conventions
+from widemargin.tables.formats import LIBSVM_FEATURE
 from widemargin.tables.levels import match_levels
 from widemargin.tables.names import distinct_names, list_names, match_names, numbered, suggest
 
@@ -24,9 +25,11 @@ def as_table(X: Any) -> pd.DataFrame:
     """Return X as a DataFrame with distinct names that are strings."""
     if isinstance(X, pd.Series):
         X = X.to_frame()
-    if isinstance(X, pd.DataFrame | dict):
-        table = pd.DataFrame(X)
-        return table.set_axis(distinct_names(map(str, table.columns)), axis=1)
+    if isinstance(X, pd.DataFrame):
+        names = distinct_names(map(str, X.columns))
+        return X if names == X.columns.tolist() else X.set_axis(names, axis=1)
+    if isinstance(X, dict):
+        return as_table(pd.DataFrame(X))
     if np.ndim(X) != 2:
         raise ValueError("X must be a table, such as the DataFrame that read_table returns.")
     if hasattr(X, "columns"):  # another library's data frame
@@ -56,33 +59,35 @@ def in_matrix_order(columns: Sequence[Column]) -> list[Column]:
 
 
 def find_inputs(
-    columns: Sequence[Column], names: Sequence[str], *, lenient: bool
+    columns: Sequence[Column], names: Sequence[str], *, omits_zeros: bool = False
 ) -> dict[str, str]:
-    """Return the table's name for each column that is used. Unless `lenient`, all must be there."""
+    """Return the table's name for each column that is used.
+
+    LIBSVM's format, which is read as sparse columns, omits a feature that is always zero.
+    """
     found = match_names([column.name for column in columns], names)
-    absent = [column.name for column in columns if column.is_used and column.name not in found]
-    if absent and not (lenient and found):
-        spare = [name for name in names if name not in found.values()]
-        hint = suggest(absent[0], spare or names)
+    used = [column for column in columns if column.is_used]
+    absent = [
+        column.name
+        for column in used
+        if column.name not in found
+        and not (omits_zeros and (column.kind == "sparse" or LIBSVM_FEATURE.fullmatch(column.name)))
+    ]
+    if absent:
+        taken = set(found.values())
+        hint = suggest(absent[0], [name for name in names if name not in taken] or names)
         raise ValueError(f"the model needs {list_names(absent)}, which the table lacks. {hint}")
-    return {
-        column.name: found[column.name]
-        for column in columns
-        if column.is_used and column.name in found
-    }
+    return {column.name: found[column.name] for column in used if column.name in found}
 
 
 def to_matrix(table: pd.DataFrame, columns: Sequence[Column], missing: Sequence[str]) -> Samples:
     """Return an array if there are only numbers and dates, and otherwise a CSR matrix."""
-    # LIBSVM's format, which is read as sparse columns, omits a feature that is always zero.
     omits_zeros = any(map(is_sparse, table.dtypes))
-    sources = find_inputs(columns, list(table.columns), lenient=omits_zeros)
-    table = table[list(sources.values())].set_axis(list(sources), axis=1)
+    sources = find_inputs(columns, list(table.columns), omits_zeros=omits_zeros)
     plain = of_kind(columns, "number", "date", "category", "text")
     wanted = {column.name: TYPES[column.kind] for column in plain}
-    typed = Conventions(missing=missing).convert_all(
-        table.reindex(columns=list(wanted), fill_value=0), wanted
-    )
+    given = {name: table[sources[name]].array if name in sources else 0 for name in wanted}
+    typed = Conventions(missing=missing).convert_all(pd.DataFrame(given, table.index), wanted)
 
     vectors = [
         part for c in of_kind(plain, "number", "date") for part in _numbers(typed[c.name], c)
@@ -90,7 +95,7 @@ def to_matrix(table: pd.DataFrame, columns: Sequence[Column], missing: Sequence[
     numbers = np.column_stack(vectors) if vectors else np.empty((len(table), 0))
     blocks = [_indicators(Cells.of(typed[c.name]), c) for c in of_kind(plain, "category")]
     blocks += [_counts(Cells.of(typed[c.name]), c) for c in of_kind(plain, "text")]
-    if names := [column.name for column in of_kind(columns, "sparse")]:
+    if names := [sources.get(column.name) for column in of_kind(columns, "sparse")]:
         blocks.append(_sparse_block(table, names))
     return sparse.hstack([sparse.csr_array(numbers), *blocks], "csr") if blocks else numbers
 
@@ -118,16 +123,18 @@ def _counts(cells: Cells, column: Column) -> sparse.csr_array:
     return sparse.csr_array(counter.transform([*cells.texts, ""]))[cells.codes]
 
 
-def _sparse_block(table: pd.DataFrame, names: list[str]) -> sparse.csr_array:
-    places = pd.Index(names).get_indexer(table.columns)
-    part = table.loc[:, places >= 0]
-    if part.shape[1] and all(map(is_sparse, part.dtypes)):
-        found = part.sparse.to_coo()
-    else:
-        numbers = Conventions().convert_all(part, dict.fromkeys(names, "number"))
-        found = sparse.coo_array(numbers.to_numpy(np.float64))
-    entries = (
-        np.nan_to_num(found.data.astype(np.float64)),
-        (found.row, places[places >= 0][found.col]),
-    )
-    return sparse.csr_array(entries, (len(table), len(names)))
+def _sparse_block(table: pd.DataFrame, names: list[str | None]) -> sparse.csr_array:
+    """A name of None stands for a column of zeros."""
+    cells, rows, values = dict(table.items()), [], []
+    zeros = pd.arrays.SparseArray(np.zeros(0), fill_value=0)
+    for name in names:
+        array = zeros if name is None else cells[name].array
+        if not is_sparse(array.dtype):
+            array = pd.arrays.SparseArray(
+                Conventions().convert(cells[name], "number"), fill_value=0
+            )
+        rows.append(array.sp_index.indices)
+        values.append(array.sp_values)
+    starts = np.cumsum([0, *map(len, rows)])
+    parts = np.nan_to_num(np.concatenate(values, dtype=np.float64)), np.concatenate(rows), starts
+    return sparse.csc_array(parts, (len(table), len(names))).tocsr()

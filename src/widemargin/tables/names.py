@@ -10,10 +10,9 @@ from typing import TypeAlias
 Names: TypeAlias = Iterable[str | int] | str | int | None
 
 _LISTED = 12
-_ID = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|key|index|idx|rowid|row ?names?|serial)$|^id[\W_]|^unnamed"
-    r"|^(no|nr|row|#)\.?$)|[a-z](Id|ID|No)$"
-)
+_ID = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^row ?names?$)|[a-z](Id|ID)$")
+# "Mass index" and "paid" fit too, so the values must agree.
+_POSSIBLE_ID = re.compile(r"(id|key|index|idx|serial|no|nr|number|#|row|phone|mobile)\.?$|^unnamed")
 
 
 def tidy(text: str) -> str:
@@ -28,6 +27,10 @@ def name_key(name: str) -> str:
 
 def is_id_name(name: str) -> bool:
     return bool(_ID.search(name))
+
+
+def may_be_id_name(name: str) -> bool:
+    return bool(_POSSIBLE_ID.search(name.lower()))
 
 
 def distinct_names(cells: Iterable[str]) -> list[str]:

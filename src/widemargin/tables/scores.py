@@ -46,11 +46,11 @@ def _positions(labels: Sequence[Any], y: Array) -> Indices:
     return np.asarray(pd.Index(labels, dtype=object).get_indexer(y.astype(object)), np.int32)
 
 
-def evaluate(model: Any, chunks: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
-    """Score a TableSVM on pieces (X, y) of a table. Only a few numbers are kept for each row."""
+def evaluate(model: Any, chunks: Iterable[tuple[Samples, pd.Series]]) -> dict[str, Any]:
+    """Score a TableSVM on pieces of features and targets. A few numbers are kept for each row."""
     outcomes, labels, n_unlabelled = [], None, 0
-    for X, given in chunks:
-        y, is_known = model.targets(X, given)
+    for features, column in chunks:
+        y, is_known = model.target_.read(column)
         n_unlabelled += int(np.count_nonzero(~is_known))
         if not is_known.any():
             continue
@@ -61,8 +61,8 @@ def evaluate(model: Any, chunks: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
                 raise ValueError(
                     f"the target {model.target_.name!r} holds other things than its classes."
                 )
-        features = model.transform(X)[is_known]
-        outcomes.append(judge(model.estimator_, features, y[is_known], model.baseline_, labels))
+        features, y = features[is_known], y[is_known]
+        outcomes.append(judge(model.estimator_, features, y, model.baseline_, labels))
     if not outcomes:
         raise ValueError(f"no row has a value for the target {model.target_.name!r}.")
     return summarise([Outcome.join(outcomes)], labels) | {"unlabelled_rows": n_unlabelled}

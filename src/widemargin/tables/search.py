@@ -39,7 +39,7 @@ def _choose_kernels(columns: Sequence[Column], n_rows: int) -> tuple[list[str], 
         return ["linear"], "there are more features than rows"
     if n_rows > _MOST_KERNEL_ROWS:
         return ["linear"], f"a kernel is slow on over {_MOST_KERNEL_ROWS:,} rows"
-    if texts or n_features > 1000:
+    if texts or n_features > 1000 or n_rows < 100:
         return ["linear", "rbf"], "it did better of linear and RBF in cross-validation"
     return ["rbf"], "there are rows enough to learn a curved fit"
 

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from widemargin.arrays import Samples
 from widemargin.files import FileError, PathLike
 from widemargin.tables.columns import TYPES
 from widemargin.tables.conventions import Type
 from widemargin.tables.estimator import TableSVM
 from widemargin.tables.formats import LIBSVM_LABEL
-from widemargin.tables.matrix import find_inputs
+from widemargin.tables.libsvm_text import LibsvmText
+from widemargin.tables.matrix import find_inputs, to_matrix
 from widemargin.tables.names import is_id_name, match_names, numbered, suggest
 from widemargin.tables.reading import TableReader
 from widemargin.tables.scores import evaluate
@@ -34,7 +36,7 @@ class FileForModel:
         if not source.has_header:
             self._names = self._by_position([n for n in source.names if n not in source.spare])
         try:
-            self._inputs = find_inputs(model.columns_, list(self._names), lenient=False)
+            self._inputs = find_inputs(model.columns_, list(self._names))
         except ValueError as error:
             raise FileError.at(path, str(error)) from None
 
@@ -50,29 +52,41 @@ class FileForModel:
             f"{len(without_target)} and a target. Give the same columns, or name them in a header.",
         )
 
-    def _chunks(self, others: dict[str, Type]) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-        """Yield the columns that the model uses, and these others."""
-        kinds = {
-            column.name: TYPES[column.kind] for column in self._model.columns_ if column.is_used
-        }
-        inputs = [self._names[name] for name in self._inputs.values()]
-        rest = [self._names[name] for name in others]
-        wanted = dict(zip(inputs + rest, [*kinds.values(), *others.values()], strict=True))
+    def chunks(self, others: dict[str, Type]) -> Iterator[tuple[Samples, pd.DataFrame]]:
+        """Yield the features that the model's estimator reads, and these other columns."""
+        scaler, is_empty = self._model.scaler_, True
         # A row of a few bytes can have many features, and many classes' scores.
-        width = self._model.scaler_.dense_width + len(getattr(self._model, "classes_", ()))
-        step, is_empty = 1 + _VALUES_AT_ONCE // (1 + width), True
-        for chunk in self._reader.chunks(wanted):
-            for start in range(0, len(chunk), step):
-                part, is_empty = (
-                    chunk.iloc[start : start + step] if len(chunk) > step else chunk,
-                    False,
-                )
+        width = scaler.dense_width + len(getattr(self._model, "classes_", ()))
+        step = 1 + _VALUES_AT_ONCE // (1 + width)
+        for matrix, rest in self._matrices(others):
+            is_empty = False
+            for start in range(0, len(rest), step):
                 yield (
-                    part[inputs].set_axis(list(kinds), axis=1),
-                    part[rest].set_axis(list(others), axis=1),
+                    scaler.transform(matrix[start : start + step]),
+                    rest.iloc[start : start + step],
                 )
         if is_empty:
             raise FileError.at(self._path, "the table has a header but no rows.")
+
+    def _matrices(self, others: dict[str, Type]) -> Iterator[tuple[Samples, pd.DataFrame]]:
+        used, source = [each for each in self._model.columns_ if each.is_used], self._reader.source
+        if isinstance(source, LibsvmText) and all(each.kind == "sparse" for each in used):
+            yield from source.matrices(list(self._inputs.values()))
+            return
+        inputs = [self._names[name] for name in self._inputs.values()]
+        rest = [self._names[name] for name in others]
+        types = [*(TYPES[each.kind] for each in used), *others.values()]
+        for chunk in self._reader.chunks(dict(zip(inputs + rest, types, strict=True))):
+            table = chunk[inputs].set_axis(list(self._inputs), axis=1)
+            yield to_matrix(table, used, ()), chunk[rest].set_axis(list(others), axis=1)
+
+    def _find_ids(self) -> list[str]:
+        """Return the columns that are named as ids, and the first that training found to be one."""
+        model, names = self._model, [n for n in self._names if n not in self._reader.source.spare]
+        taken = {*self._inputs.values(), *match_names([model.target_.name], names).values()}
+        found = match_names([each.name for each in model.columns_ if each.kind == "id"], names)
+        first = [name for name in names if name in found.values()][:1]
+        return [name for name in names if name in first or (is_id_name(name) and name not in taken)]
 
     def predictions(self, *, probabilities: bool) -> Iterator[pd.DataFrame]:
         """Yield a row for each of the file's: its ids or else its number, and its prediction."""
@@ -81,35 +95,24 @@ class FileForModel:
             raise ValueError(
                 "The model predicts a quantity, so it has no probabilities of classes."
             )
-        known = match_names([c.name for c in model.columns_ if c.kind == "id"], list(self._names))
-        taken = {
-            *self._inputs.values(),
-            *match_names([model.target_.name], list(self._names)).values(),
-        }
-        spare = {*self._reader.source.spare}
-        ids = [
-            name
-            for name in self._names
-            if name not in taken | spare and (name in known.values() or is_id_name(name))
-        ]
-        for table, given in self._chunks(dict.fromkeys(ids, "verbatim")):
-            features = model.transform(table)
-            columns = {} if ids else {"row": np.arange(len(table)) + n_done + 1}
+        ids = self._find_ids()
+        for features, given in self.chunks(dict.fromkeys(ids, "verbatim")):
+            columns = {} if ids else {"row": np.arange(len(given)) + n_done + 1}
             columns["prediction"] = model.estimator_.predict(features)
             if probabilities:
                 names = [f"probability_{label}" for label in model.classes_.tolist()]
                 columns |= dict(zip(names, model.estimator_.predict_proba(features).T, strict=True))
-            n_done += len(table)
-            yield pd.concat([given.reset_index(drop=True), pd.DataFrame(columns)], axis=1)
+            n_done += len(given)
+            yield pd.concat([given[ids].reset_index(drop=True), pd.DataFrame(columns)], axis=1)
 
     def evaluate(self) -> dict[str, Any]:
         """Return what `TableSVM.evaluate` would for the whole file."""
         target, names = self._model.target_.name, list(self._names)
-        is_libsvm = self._reader.format == "libsvm"
+        is_libsvm = isinstance(self._reader.source, LibsvmText)
         name = LIBSVM_LABEL if is_libsvm else match_names([target], names).get(target)
         if name is None:
             problem = f"scores need the true values, but there is no column {target!r}."
             spare = [each for each in names if each not in self._inputs.values()]
             raise FileError.at(self._path, f"{problem} {suggest(target, spare or names)}")
         kind: Type = "number" if self._model.task_ == "regression" else "label"
-        return evaluate(self._model, ((X, y[name]) for X, y in self._chunks({name: kind})))
+        return evaluate(self._model, ((X, y[name]) for X, y in self.chunks({name: kind})))
