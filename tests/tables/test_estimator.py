@@ -125,6 +125,20 @@ def test_regression_on_a_season_in_any_unit():
     assert not hasattr(fitted, "predict_proba")
 
 
+def test_a_spreadsheets_serial_days_are_dates():
+    table = passengers(40).rename(columns={"Booked": "order date"})
+    serial = table.assign(**{"order date": table["order date"].dt.day + 45291})  # in January 2024
+    columns = choose_columns(table, {})
+    assert choose_columns(serial, {}) == columns
+    assert np.array_equal(*(to_matrix(each, columns, ()).data for each in (table, serial)), True)
+
+
+def test_a_level_that_looks_missing_stays_a_level():
+    columns = choose_columns(pd.DataFrame({"region": ["EU", "NA", "n/a"] * 2}), {})
+    matrix = to_matrix(pd.DataFrame({"region": ["NA", "?"]}), columns, ())
+    assert matrix.toarray().tolist() == [[0, 1, 0], [0, 0, 1]]
+
+
 def test_one_wild_cell_does_not_flatten_its_column():
     x = RNG(0).standard_normal(200)
     table = pd.DataFrame({"x": np.r_[1e300, x[1:]], "y": x > 0})

@@ -180,6 +180,11 @@ def test_words_that_only_look_missing(read):
     assert read("a,b\n1,2\nNA,NA\n-999,3\n", missing="-999").isna().sum().tolist() == [2, 1]
 
 
+def test_a_date_that_stands_for_a_blank(read):
+    table = read("a,b\n1900-01-01,1\n2024-05-06,2\n", missing=["1900-01-01"])
+    assert table["a"].isna().tolist() == [True, False]
+
+
 def test_codes_times_and_shares(read):
     table = read(
         "zip,at,share,when\n01234,9:30,5%,2024-01-01T01:00+01:00\n20456,1:15 PM,12.5%,2024-01-02\n"

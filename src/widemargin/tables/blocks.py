@@ -52,10 +52,7 @@ class BlockParser:
             return None
         doubtful = frame[self.n_needed - 1].isna().to_numpy().nonzero()[0]
         if len(doubtful) > _FEW_ROWS and self._count_fields(block, codes) == frame.size:
-            for at in frame.columns:  # no row is short, so only the empty ones are left to find
-                doubtful = (
-                    doubtful[pd.isna(frame[at].array.take(doubtful))] if len(doubtful) else doubtful
-                )
+            doubtful = _all_missing(frame, doubtful)  # no row is short, but these may be empty
         if len(frame) == n_lines and not len(doubtful):
             return Parsed(frame, n_lines)
 
@@ -134,12 +131,12 @@ class BlockParser:
             numbers = ()  # 1.234 is as likely to be a thousand
         # Naming a column's type, or many words for a blank, makes pandas three times slower.
         kinds = ["fi" if at in numbers else "M" if at in self.dates else "O" for at in columns]
-        blanks = {at: {"", *(self.blanks[at] if at in numbers else ())} for at in columns}
+        blanks = {at: words for at in numbers if (words := self.blanks[at] - {""})}
         frame = self._call_pandas(
             block,
             dialect,
             dtype={at: str for at in self.look_typed if kinds[at] == "O"},
-            na_values=blanks,
+            na_values=self._for_each_column(blanks),
             parse_dates=list(self.dates),
             date_format="ISO8601",
         )
@@ -147,7 +144,12 @@ class BlockParser:
             return frame
         blanks |= {at: _BLANKS for at in numbers if frame[at].dtype.kind == "O"}
         strings = {at: str for at in columns if at not in numbers}
-        return self._call_pandas(block, dialect, dtype=strings, na_values=blanks)
+        return self._call_pandas(
+            block, dialect, dtype=strings, na_values=self._for_each_column(blanks)
+        )
+
+    def _for_each_column(self, blanks: dict[int, set[str]]) -> Any:
+        return {at: {"", *blanks.get(at, ())} for at in range(self.n_fields)} if blanks else [""]
 
     def _call_pandas(self, block: bytes, dialect: Dialect, **options: Any) -> pd.DataFrame | None:
         # Given a first row that is too long, pandas would take its first fields for an index.
@@ -167,6 +169,13 @@ class BlockParser:
             )
         except pd.errors.ParserError:
             return None
+
+
+def _all_missing(frame: pd.DataFrame, rows: Indices) -> Indices:
+    for at in frame.columns:
+        if len(rows):
+            rows = rows[pd.isna(frame[at].array.take(rows))]
+    return rows
 
 
 def _bits(mask: Mask) -> Array:

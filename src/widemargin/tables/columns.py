@@ -24,7 +24,7 @@ TYPES: dict[Kind, Type] = {
     "number": "number",
     "sparse": "number",
     "date": "date",
-    "category": "text",
+    "category": "label",
     "text": "text",
 }
 # In days. A cycle is a feature only if the dates span it.
@@ -34,6 +34,7 @@ _MOST_LEVELS, _MOST_WORDS = 1000, 50_000
 _PROBED = 500
 _DENSE_SHARE = 0.25
 _PROSE_NAME = re.compile("title|headline|subject|descr|comment|review|text|product|summary")
+_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|day|when|datum|fecha|at|on)$|^date|stamp$)|Date$")
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"  # written without spaces, so each counts as a word
 _WORD = re.compile(
     rf"[{_IDEOGRAPHS}]|(?:[^\W{_IDEOGRAPHS}]|[\u0900-\u0dff])+|[$\u00a3\u20ac!\U0001f300-\U0001faff]"
@@ -108,7 +109,9 @@ def choose_columns(table: pd.DataFrame, chosen: Mapping[str, Kind]) -> list[Colu
     cells = dict(table.items())
     if free and np.mean([cells[name].array.density for name in free]) < _DENSE_SHARE:
         known |= {name: Column(name, "sparse") for name in free}
-    wanted = {name: TYPES[kind] for name, kind in chosen.items() if kind in TYPES}
+    wanted: dict[str, Type] = {
+        name: "number" if kind == "number" else "text" for name, kind in chosen.items()
+    }
     typed = Conventions().convert_all(table[[name for name in cells if name not in known]], wanted)
     for name, column in typed.items():
         is_category = isinstance(table[name].dtype, pd.CategoricalDtype)
@@ -127,9 +130,11 @@ def _choose(column: pd.Series, kind: Kind | None) -> Column:
     n_missing, n_distinct = len(column) - len(filled), filled.nunique()
     if n_distinct + bool(n_missing) < 2:
         return Column(name, "unused", reason="the same in every row" if n_distinct else "empty")
+    is_number = types.is_numeric_dtype(column)
+    if kind is None and is_number and _DATE_NAME.search(name) and filled.between(2e4, 7e4).all():
+        return _choose(Conventions().convert(column, "date"), None)  # a spreadsheet's serial days
     if types.is_datetime64_any_dtype(column):
         return Column(name, "date", _cycles(days(filled)), n_missing)
-    is_number = types.is_numeric_dtype(column)
     if kind is None and is_id_name(name) and (not is_number or np.all(filled % 1 == 0)):
         if 5 * n_distinct > len(filled):
             return Column(name, "id", reason="an id")

@@ -5,7 +5,7 @@ Messages quote options in backticks, as Python spells them. The command line res
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -18,10 +18,11 @@ from widemargin.tables.dates import NO_DATE, is_date, read_dates, read_hours
 from widemargin.tables.names import is_id_name
 from widemargin.tables.numbers import is_currency, read_number
 
-# An id is "verbatim". A "label" keeps "NA" and "-", which a model may know as classes.
+# An id is "verbatim". A "label" keeps "NA" and "-", which a model may know as levels.
 Type: TypeAlias = Literal["number", "date", "text", "label", "verbatim"]
 
 _PROBED = 200
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,99}(\.[0-9]+)?")
 _CHOICES: dict[str, tuple[Any, Any]] = {"decimal": (".", ","), "day_first": (True, False)}
 
 
@@ -42,14 +43,14 @@ class _AmbiguousError(CellError):
 
 def is_value(text: str) -> bool:
     """Whether a cell is a number, a date or a time."""
+    if _PLAIN_NUMBER.fullmatch(text):
+        return True
     return read_number(text).is_number or is_date(text) or not np.isnan(read_hours(text))
 
 
-def are_codes(texts: Iterable[str]) -> bool:
+def are_codes(texts: Collection[str]) -> bool:
     """Whether these are digits whose leading zeros matter, as in postcodes."""
-    texts = list(texts)
-    is_padded = any(re.fullmatch(r"0\d\d+", text) for text in texts)
-    return is_padded and all(map(str.isdecimal, texts))
+    return all(map(str.isdecimal, texts)) and any(len(t) > 2 and t[0] == "0" for t in texts)
 
 
 class Conventions:
@@ -58,21 +59,35 @@ class Conventions:
     def __init__(
         self, decimal: str | None = None, day_first: bool | None = None, missing: Iterable[str] = ()
     ) -> None:
-        self.given = {"decimal": decimal, "day_first": day_first}
+        self.given: dict[str, Any] = {"decimal": decimal, "day_first": day_first}
         self.missing = {word.strip().lower() for word in missing}
         self.usual_decimal: str | None = "."  # taken for "1.234" when no cell shows otherwise
         self._shown: dict[str, dict[Any, Any]] = {option: {} for option in _CHOICES}
 
     def convert_all(self, frame: pd.DataFrame, wanted: Mapping[str, Type]) -> pd.DataFrame:
         """Convert each column to the type wanted, or else to the type that it appears to have."""
-        columns, doubtful = dict(frame.items()), []
-        for name, column in columns.items():
+        changed, doubtful = {}, []
+        for name in self._unsettled(frame, wanted):
             try:
-                columns[name] = self.convert(column, wanted.get(name), is_final=False)
+                changed[name] = self.convert(frame[name], wanted.get(name), is_final=False)
             except _AmbiguousError:
                 doubtful.append(name)
-        columns |= {name: self.convert(frame[name], wanted.get(name)) for name in doubtful}
-        return pd.DataFrame(columns, frame.index, copy=False)
+        changed |= {name: self.convert(frame[name], wanted.get(name)) for name in doubtful}
+        if not changed:
+            return frame
+        parts = frame.drop(columns=list(changed)), pd.DataFrame(changed, frame.index, copy=False)
+        return pd.concat(parts, axis=1)[frame.columns]
+
+    def _unsettled(self, frame: pd.DataFrame, wanted: Mapping[str, Type]) -> list[str]:
+        """Pass over the columns that are plain numbers already, of which there may be thousands."""
+        return [
+            name
+            for name, column in frame.items()
+            if self.missing
+            or column.dtype not in (np.int64, np.float64)
+            or wanted.get(name, "number") != "number"
+            or np.isinf(column.to_numpy()).any()
+        ]
 
     def convert(
         self, column: pd.Series, wanted: Type | None = None, *, is_final: bool = True
@@ -86,7 +101,10 @@ class Conventions:
         """Return the values of a column that needs no parsing, or None."""
         dtype = column.dtype
         if types.is_datetime64_any_dtype(dtype) and wanted in ("date", None):
-            return np.array(pd.to_datetime(column, utc=True).dt.tz_localize(None), NO_DATE.dtype)
+            dates = np.array(column.dt.tz_convert(None) if column.dt.tz else column, NO_DATE.dtype)
+            if self.missing:  # such as 1900-01-01
+                dates[np.isin(dates, read_dates(list(self.missing))[0])] = NO_DATE
+            return dates
         if not types.is_any_real_numeric_dtype(dtype) or wanted not in ("number", None):
             return None
         values = column.to_numpy() if dtype == np.int64 else column.to_numpy(float, na_value=np.nan)
@@ -127,11 +145,8 @@ class Conventions:
             return None if cells.without_missing().texts else "number"
         if 2 * sum(map(is_date, texts)) >= len(texts):
             return "date"
-        return (
-            "number"
-            if 2 * sum(map(is_value, texts)) >= len(texts) and not are_codes(texts)
-            else None
-        )
+        are_numbers = 2 * sum(map(is_value, texts)) >= len(texts)
+        return "number" if are_numbers and not are_codes(texts) else None
 
     def _parse(
         self, column: pd.Series, cells: Cells, kind: Type, is_forced: bool, is_final: bool
@@ -156,10 +171,8 @@ class Conventions:
             )
             if not (is_final and is_usual and self.usual_decimal):
                 first, second = (f"`{option}={each!r}`" for each in _CHOICES[option])
-                is_wrong, remedy = (
-                    cells.spread(differs, False),
-                    f"Say which with {first} or {second}",
-                )
+                is_wrong = cells.spread(differs, False)
+                remedy = f"Say which with {first} or {second}"
                 raise _AmbiguousError(column, is_wrong, "can be read in two ways", remedy)
         return cells.spread(values, absent)
 
@@ -185,7 +198,8 @@ class Conventions:
                     break
         if len(marks) == 1:
             self._shown["decimal"][None] = marks.pop()
-        return self.given["decimal"] or self._shown["decimal"].get(None)  # type: ignore[return-value]
+        mark: str | None = self.given["decimal"] or self._shown["decimal"].get(None)
+        return mark
 
 
 def _blank_out(word: str) -> str:

@@ -24,6 +24,8 @@ _ONE_ORDER = re.compile(
     re.IGNORECASE,
 )
 _TIME_OF_DAY = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?( ?[ap]m)?", re.IGNORECASE)
+_SERIAL = re.compile(r"[1-7][0-9]{4}([.,][0-9]+)?")  # a spreadsheet's days, from 1927 to 2119
+_SERIAL_ZERO = np.datetime64("1899-12-30")
 NO_DATE = np.datetime64("NaT", "us")
 
 
@@ -53,6 +55,9 @@ def read_dates(texts: Sequence[str]) -> tuple[Array, Array]:
     rest = np.flatnonzero(np.isnat(day_first))
     plain = [row for row in rest if _ONE_ORDER.fullmatch(cells[row])]
     day_first[plain] = _parse_alike(cells[plain])
+    serial = [row for row in rest if _SERIAL.fullmatch(cells[row])]
+    seconds = [round(86400 * float(cells[row].replace(",", "."))) for row in serial]
+    day_first[serial] = _SERIAL_ZERO + np.array(seconds, "timedelta64[s]")
     month_first = day_first.copy()
     if either := [row for row in rest if _EITHER_ORDER.fullmatch(cells[row])]:
         day_first[either] = _parse_alike([_year_first(cells[row], 1, 0) for row in either])

@@ -6,7 +6,6 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils._param_validation import Interval, StrOptions
@@ -18,10 +17,10 @@ from widemargin.estimators.validation import CONSTRAINTS
 from widemargin.kernels.functions import KERNEL_NAMES
 from widemargin.tables.columns import Kind, choose_columns
 from widemargin.tables.matrix import as_table, in_matrix_order, part_names, to_matrix
-from widemargin.tables.names import Names, find_column, find_columns
+from widemargin.tables.names import Names, find_columns
 from widemargin.tables.scores import evaluate, trivial_prediction
 from widemargin.tables.search import Procedure
-from widemargin.tables.target import Target
+from widemargin.tables.target import Target, target_column
 
 LEAST_ROWS = 6
 _OVERRIDES: dict[str, Kind] = {
@@ -173,7 +172,7 @@ class TableSVM(BaseEstimator):
         """
         self._validate_params()
         table = as_table(X)
-        header, column = list(table.columns), _target_column(table, y, self.target)
+        header, column = list(table.columns), target_column(table, y, self.target)
         chosen = {
             name: kind
             for option, kind in _OVERRIDES.items()
@@ -229,7 +228,7 @@ class TableSVM(BaseEstimator):
     def targets(self, X: Any, y: Any = None) -> tuple[Array, Mask]:
         """Return X's target column (or y) as `estimator_` spells it, and which rows have one."""
         check_is_fitted(self)
-        return self.target_.read(_target_column(as_table(X), y, self.target_.name))
+        return self.target_.read(target_column(as_table(X), y, self.target_.name))
 
     def predict(self, X: Any) -> Array:
         """Return each row's label or number. X needs only the columns that are used."""
@@ -260,25 +259,10 @@ class TableSVM(BaseEstimator):
             A score that the rows leave undefined is None.
         """
         features = self.transform(X)
-        return evaluate(self, [(features, _target_column(as_table(X), y, self.target_.name))])
+        return evaluate(self, [(features, target_column(as_table(X), y, self.target_.name))])
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the accuracy, or for regression R²."""
         scores = self.evaluate(X, y)
         score = scores["r2" if self.task_ == "regression" else "accuracy"]
         return math.nan if score is None else float(score)
-
-
-def _target_column(table: pd.DataFrame, y: Any, name: str | int | None) -> pd.Series:
-    """Return the targets. They have a column's name only if they are that column."""
-    if isinstance(y, str | int) or (y is None and name is not None):
-        return table[find_column(name if y is None else y, list(table.columns))]  # type: ignore[arg-type]
-    if y is None:
-        raise ValueError("Name the column to predict, as in `target='price'`, or pass y.")
-    column = pd.Series(y.squeeze(axis=1) if np.ndim(y) == 2 and np.shape(y)[1] == 1 else y)
-    if len(column) != len(table):
-        raise ValueError(f"y has {len(column)} values, but the table has {len(table)} rows.")
-    column = column.set_axis(table.index).rename(str(name or column.name or "target"))
-    while name is None and column.name in table and not table[column.name].equals(column):
-        column.name += "_"
-    return column

@@ -13,7 +13,7 @@ from widemargin.tables.names import name_key
 
 Row: TypeAlias = list[str]  # of stripped cells
 
-_PROBED = 25
+_PROBED = 15
 _TOTAL = re.compile(r"(grand |sub ?)?(totals?|totale|totaal|sum|summe|somme|gesamt):?", re.I)
 
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 from widemargin.arrays import Samples, Vector
-from widemargin.tables.cells import Cells
+from widemargin.tables.cells import MISSING, Cells
 from widemargin.tables.columns import PERIODS, TYPES, Column, days, is_sparse, words
 from widemargin.tables.conventions import Conventions
 from widemargin.tables.formats import LIBSVM_FEATURE
@@ -111,6 +111,7 @@ def _numbers(cells: pd.Series, column: Column) -> list[Vector]:
 
 def _indicators(cells: Cells, column: Column) -> sparse.csr_array:
     """A category that training never saw sets no indicator."""
+    cells = cells.without(MISSING - {level.lower() for level in column.parts})
     blank = len(column.parts) if column.n_missing else -1
     levels = cells.spread(match_levels(cells, column.parts), blank)
     rows = np.flatnonzero(levels >= 0)

@@ -211,7 +211,7 @@ def _is_whole(values: Vector) -> bool:
 
 def _restore_integers(table: pd.DataFrame) -> None:
     """Give whole numbers one type, however they were spelt and whatever rows were empty."""
-    for name in table.columns[table.dtypes == np.float64]:
-        values = table[name].to_numpy()
-        if _is_whole(values[:100]) and _is_whole(values):
+    first = table.iloc[:100].loc[:, (table.dtypes == np.float64).to_numpy()]
+    for name in first.columns[(first.to_numpy() % 1 == 0).all(axis=0)]:
+        if _is_whole(table[name].to_numpy()):
             table[name] = table[name].astype(np.int64)

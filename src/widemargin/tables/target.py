@@ -11,6 +11,7 @@ from widemargin.arrays import Array, Mask, Vector
 from widemargin.tables.cells import Cells, spell
 from widemargin.tables.conventions import CellError, Conventions
 from widemargin.tables.levels import find_levels, match_levels
+from widemargin.tables.names import find_column, match_names
 
 Task: TypeAlias = Literal["classification", "regression"]
 
@@ -66,6 +67,24 @@ class Target:
             )
             places[places < 0] = np.arange(len(names), len(labels))
         return labels[cells.spread(places, 0)], cells.codes >= 0
+
+
+def target_column(table: pd.DataFrame, y: Any, name: str | int | None) -> pd.Series:
+    """Return the targets. They have a column's name only if they are that column."""
+    if isinstance(wanted := name if y is None else y, str | int | np.integer):
+        return table[find_column(str(wanted), list(table.columns))]
+    if y is None:
+        raise ValueError("Name the column to predict, as in `target='price'`, or pass y.")
+    column = pd.Series(y) if np.ndim(y) == 1 else pd.DataFrame(y).squeeze(axis=1)
+    if column.ndim > 1:
+        raise ValueError(f"y must be one column, but it has {column.shape[1]}.")
+    if len(column) != len(table):
+        raise ValueError(f"y has {len(column)} values, but the table has {len(table)} rows.")
+    own = None if name is None else match_names([str(name)], list(table.columns)).get(str(name))
+    column = column.set_axis(table.index).rename(own or str(name or column.name or "target"))
+    while name is None and column.name in table and not table[column.name].equals(column):
+        column.name += "_"
+    return column
 
 
 def _guess(column: pd.Series) -> tuple[Task, str]:
