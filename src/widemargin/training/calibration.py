@@ -12,6 +12,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from widemargin.arrays import Array, Indices, Mask, Matrix, Vector
+from widemargin.compute.blas import serial_blas
 from widemargin.training.multiclass import Standings
 
 # This much of the plain scores' softmax is mixed in, so that the map stays strictly
@@ -66,7 +67,8 @@ class Calibration:
 
         start = np.concatenate([[1.0, 1.0], np.zeros(n_classes)])
         bounds = [(0, None)] * 2 + [(None, None)] * n_classes
-        found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6).x
+        with serial_blas():  # waking its threads for each tiny product takes most of the time
+            found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6).x
         slopes = found[:2] / spreads
         biases[present] = found[2:] - slopes @ centres
         biases[~present] += biases[present].min()
