@@ -16,7 +16,9 @@ _BOUNDED_SHARE = 0.8
 # The first active set, in multiples of the support vectors expected, and its spare room.
 _ACTIVE_MULTIPLE, _ACTIVE_SPARE = 1.3, 512
 # If this share of the support vectors is at the bound, they follow a rising bound.
-_MOSTLY_BOUNDED = 0.8
+MOSTLY_BOUNDED = 0.8
+_OFTEN_BOUNDED = 0.6
+_FEW_ROUNDINGS = 2.0**-51
 
 
 class Start(NamedTuple):
@@ -132,26 +134,45 @@ def extrapolate(problem: DualProblem, sample: Checkpoint) -> Start:
 
 def resume(problem: DualProblem, earlier: Checkpoint, field: Field, tol: float) -> Start:
     """Start from an earlier solution, and give `field` what is still known of it."""
-    support = np.flatnonzero(earlier.coefficients)
+    support = (earlier.coefficients != 0).nonzero()[0]
     if not len(support):
         return cold_start(problem)
-    old, new = earlier.capacity[support], problem.capacity(len(earlier.capacity))[support]
+    capacity = problem.capacity(len(earlier.capacity))
+    old, new = earlier.capacity[support], capacity[support]
     with np.errstate(invalid="ignore"):
-        ratio = float(np.median(new / old))
-    mostly_bounded = np.mean(np.abs(earlier.coefficients[support]) == old) >= _MOSTLY_BOUNDED
-    scale = ratio if 0 < ratio < 1 or (mostly_bounded and 1 < ratio < math.inf) else 1.0
+        ratio = float(np.partition(new / old, len(old) // 2)[len(old) // 2])
+    bounded_share = np.count_nonzero(np.abs(earlier.coefficients[support]) == old) / len(support)
+    is_rising = 1 < ratio < math.inf
+    scale = ratio if 0 < ratio < 1 or (is_rising and bounded_share >= MOSTLY_BOUNDED) else 1.0
 
-    is_known = ~np.isnan(earlier.field)
-    error = scale * earlier.field_error
-    # Float32 work is checked in float64 afterwards, so it can start from rougher values.
-    if error < tol * problem.score_unit * (10 if field.precision is np.float32 else 1e-3):
-        rows = np.flatnonzero(is_known)
-        field.record(rows, scale * earlier.field[rows], scale * earlier.coefficients)
-        field.inherited_error = error
-
-    scores = _scores(problem, earlier)
-    guess = scale * earlier.coefficients[problem.rows]
-    guess = make_feasible(problem, guess, np.nan_to_num(scores))
+    scores, coefficients = _scores(problem, earlier), _scaled(earlier, scale, capacity)
+    guess = make_feasible(problem, coefficients[problem.rows], np.nan_to_num(scores))
     new_variables = np.flatnonzero((earlier.capacity == 0)[problem.rows])
     leaders = _leaders(problem, scores, len(support) + len(new_variables))
-    return _with_active(guess, leaders, new_variables)
+    start = _with_active(guess, leaders, new_variables)
+
+    is_known = ~np.isnan(earlier.field)
+    # Float32 work is checked in float64 afterwards, so it can start from rougher values.
+    allowed = tol * problem.score_unit * (10 if field.precision is np.float32 else 1e-3)
+    if scale * earlier.field_error >= allowed:
+        return start
+    field.inherited_error, is_aside = scale * earlier.field_error, is_known.copy()
+    is_aside[problem.rows[start.active]] = False
+    if is_rising and scale == 1:
+        # Every support vector is about to move, so the rows set aside would have to undo them
+        # all. Those at the bound will mostly follow it; otherwise it is cheaper to start afresh.
+        is_known &= ~is_aside
+        if bounded_share >= _OFTEN_BOUNDED and ratio * earlier.field_error < allowed:
+            rows, field.inherited_error = np.flatnonzero(is_aside), ratio * earlier.field_error
+            field.record(rows, ratio * earlier.field[rows], _scaled(earlier, ratio, capacity))
+    rows = np.flatnonzero(is_known)
+    field.record(rows, scale * earlier.field[rows], coefficients)
+    return start
+
+
+def _scaled(earlier: Checkpoint, scale: float, capacity: Vector) -> Vector:
+    """Multiply the coefficients. Those that follow their bound land on it to the last bit."""
+    scaled = scale * earlier.coefficients
+    with np.errstate(invalid="ignore"):
+        is_on_bound = np.abs(np.abs(scaled) - capacity) < _FEW_ROUNDINGS * capacity
+    return np.where(is_on_bound, np.copysign(capacity, scaled), scaled)
