@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold, KFold, cross_validate
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from widemargin.estimators.tuned import SVCCV, SVRCV
+from widemargin import SVCCV, SVRCV
 
 
 @parametrize_with_checks([SVCCV(2, 1, cv=3), SVRCV([1, 10], ["scale"], [0.1], cv=2)])
@@ -76,6 +76,16 @@ def test_the_scorer_and_the_preprocessor_get_what_they_request():
         first.fit(X[40:], y[40:], sample_weight=weights[40:])
     expected = picky_accuracy(y[:40], first.predict(X[:40]), trusted[:40])
     assert search.cv_results_["split0_test_score"][0] == expected
+
+
+def test_a_weight_is_a_copy_for_the_preprocessor_too():
+    X, y = classes(90)
+    counts = np.arange(90) % 3
+    weighted = SVCCV([1], [0.1], preprocessor=StandardScaler()).fit(X, y, counts)
+    copied = SVCCV([1], [0.1], preprocessor=StandardScaler())
+    copied.fit(X.repeat(counts, axis=0), y.repeat(counts))
+    assert weighted.best_score_ == pytest.approx(copied.best_score_)
+    np.testing.assert_allclose(weighted.decision_function(X), copied.decision_function(X))
 
 
 def test_other_metadata_needs_routing():

@@ -21,8 +21,7 @@ from sklearn.model_selection import (
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from widemargin import SVC, SVR
-from widemargin.estimators.tuned import SVCCV, SVRCV
+from widemargin import SVC, SVCCV, SVR, SVRCV
 
 CS, GAMMAS = [10.0, 0.3, 100.0], [0.2, 0.02]
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
@@ -78,7 +77,6 @@ def test_the_results_have_grid_searchs_layout_and_values():
     [
         {"kernel": "linear"},
         {"kernel": "poly", "degree": 2, "coef0": 1.0},
-        {"class_weight": "balanced"},
         {"class_weight": {0: 5.0}, "break_ties": False},
     ],
     ids=str,
@@ -89,10 +87,17 @@ def test_many_classes(parameters):
     assert_agrees(search, libsvm(**parameters), X, y)
 
 
-@pytest.mark.parametrize("parameters", [{"multi_class": "ovr"}, {"kernel": "laplacian"}], ids=str)
-def test_what_libsvm_lacks_agrees_with_our_cold_fits(parameters):
+@pytest.mark.parametrize("parameters", [{"multi_class": "ovr"}, {"kernel": "sigmoid"}], ids=str)
+def test_where_libsvm_is_no_oracle_it_agrees_with_our_cold_fits(parameters):
     X, y = classes(240, 3)
     assert_agrees(SVCCV(CS, GAMMAS, cv=FOLDS, **parameters), SVC(**parameters), X, y)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_balanced_classes_whose_intercept_is_not_unique(n_classes):
+    X, y = classes(240, n_classes, weights=[0.1, 0.2, 0.3][: n_classes - 1])
+    search = SVCCV([0.001, 0.003, 0.01, 0.3, 5], GAMMAS, cv=FOLDS, class_weight="balanced")
+    assert_agrees(search, SVC(class_weight="balanced"), X, y)
 
 
 def test_problems_large_enough_for_float32_and_shrinking():
@@ -133,12 +138,14 @@ def test_a_scorer_of_probabilities():
     assert_agrees(search, SVC(probability=True), X, y)
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_callable_scorer_gets_a_real_model_and_the_rows_as_given():
     def scoring(model, X, y):
         return model.score(X, y) - len(model[-1].support_) / 1000 + X["a"].mean()
 
     X, y = classes(150)
-    search = SVCCV(CS, GAMMAS, cv=FOLDS, scoring=scoring, preprocessor=StandardScaler())
+    scaler = StandardScaler().set_output(transform="pandas")
+    search = SVCCV(CS, GAMMAS, cv=FOLDS, scoring=scoring, preprocessor=scaler)
     assert_agrees(search, libsvm(), pd.DataFrame(X + 5, columns=list("abcdefgh")), y)
 
 

@@ -43,7 +43,10 @@ _PARTS = {
         The number of threads. None and -1 are all the cores that this process may use.
         The result does not depend on it.
     cache_size : float, default=200
-        Megabytes for kernel values, shared by all the threads.""",
+        Megabytes for kernel values, shared by all the threads.
+    warm_start : bool, default=False
+        Whether to start from the last fit: after a stop, or with more rows. A derived grid is
+        searched from the last best point, and the refit starts from the last model.""",
     "attributes": """C_ : float
         The best C. Among equal scores the smallest C wins, and then the smallest gamma.
     gamma_ : float, str or None
@@ -104,7 +107,7 @@ class SVCCV(ClassifierMixin, Search):
     --------
     >>> from sklearn.datasets import load_wine
     >>> from sklearn.preprocessing import StandardScaler
-    >>> from widemargin.estimators.tuned import SVCCV
+    >>> from widemargin import SVCCV
     >>> X, y = load_wine(return_X_y=True)
     >>> model = SVCCV(preprocessor=StandardScaler()).fit(X, y)
     >>> model.best_score_ > 0.97, model.predict(X[[0, 100, 170]])
@@ -139,6 +142,7 @@ class SVCCV(ClassifierMixin, Search):
         max_iter: int = -1,
         max_time: float | None = None,
         n_jobs: int | None = None,
+        warm_start: bool = False,
     ) -> None:
         self._set_parameters(locals())
 
@@ -189,7 +193,7 @@ class SVRCV(RegressorMixin, Search):
     Examples
     --------
     >>> import numpy as np
-    >>> from widemargin.estimators.tuned import SVRCV
+    >>> from widemargin import SVRCV
     >>> X = np.linspace(0, 6, 100)[:, np.newaxis]
     >>> model = SVRCV().fit(X, 1000 * np.sin(X[:, 0]))
     >>> model.predict([[np.pi / 2]]).round(-1)
@@ -220,6 +224,7 @@ class SVRCV(RegressorMixin, Search):
         max_iter: int = -1,
         max_time: float | None = None,
         n_jobs: int | None = None,
+        warm_start: bool = False,
     ) -> None:
         self._set_parameters(locals())
 

@@ -2,17 +2,15 @@
 
 import copy
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils.validation import _check_method_params
 
-from widemargin.arrays import Array, Indices, Mask, Matrix, Samples, Vector
+from widemargin.arrays import Array, Indices, Samples, Vector
 from widemargin.compute.rows import as_rows
 from widemargin.compute.threads import Workers
 from widemargin.dual import formulations
@@ -20,31 +18,24 @@ from widemargin.dual.problem import DualProblem
 from widemargin.estimators import kernel_choice
 from widemargin.estimators.kernel_validation import check_samples
 from widemargin.estimators.labels import weigh_classes
-from widemargin.estimators.tuned_scoring import class_judge, regression_judge
+from widemargin.estimators.tuned_inputs import Inputs
+from widemargin.estimators.tuned_scoring import Judge, class_judge, regression_judge
 from widemargin.kernels.seam import Kernel
 from widemargin.kernels.stored import take
 from widemargin.training.distinct import DistinctRows
-from widemargin.training.multiclass import choose_scheme, find_sides
-from widemargin.tuning.path import Problem
+from widemargin.training.multiclass import OneAgainstOne, Sides, choose_scheme, find_sides
+from widemargin.tuning.problems import Problem, Problems
 from widemargin.tuning.splits import Split
 
 _LEAST_SAMPLED_A_CLASS = 10
 
 
-@dataclass(frozen=True)
-class Inputs:
-    """What a search was given."""
+class Posed(NamedTuple):
+    """The problems on some of a fold's distinct rows, and the judge of their held-out scores."""
 
-    model: Any  # an unfitted SVC or SVR with all the parameters that are not searched
-    preprocessor: Any
-    scorer: Any
-    given_X: Any
-    X: Samples  # validated, unless the preprocessor reads it
-    targets: Array  # positions among the classes, if there are any
-    classes: Array | None
-    weights: Vector
-    preprocessor_metadata: dict[str, Any]
-    scorer_metadata: dict[str, Any]
+    rows: Indices
+    problems: Problems
+    judge: Judge
 
 
 class Fold:
@@ -54,6 +45,8 @@ class Fold:
         self.inputs, self.split, self.X = inputs, split, inputs.X
         self.train, self.held = train, test = split
         self.preprocessor: Any = None
+        self.training_table: Any = None  # if the preprocessor names its columns
+        self._kept: dict[tuple[int | None, float | None], Posed] = {}
         targets, weights = inputs.targets, inputs.weights
         if inputs.preprocessor is not None:
             self.X = self._preprocess()
@@ -61,19 +54,20 @@ class Fold:
             self.train, self.held = np.split(np.arange(len(both)), [len(train)])
             targets, weights = targets[both], weights[both]
         self.weights = weights * np.bincount(self.train, minlength=len(weights))
-        self.scorer_metadata = _check_method_params(inputs.X, inputs.scorer_metadata, test)
+        self.scorer_metadata = _check_method_params(inputs.X, inputs.for_scorer, test)
         content = as_rows(self.X) if kernel_choice.is_named(inputs.model.kernel) else None
         self.distinct = DistinctRows(content, targets.astype(np.float64), self.weights, Workers())
 
     def _preprocess(self) -> Samples:
         inputs, (train, test) = self.inputs, self.split
-        y = inputs.targets if inputs.classes is None else inputs.classes[inputs.targets]
-        metadata = _check_method_params(inputs.X, inputs.preprocessor_metadata, train)
+        metadata = _check_method_params(inputs.X, inputs.for_preprocessor, train)
         self.preprocessor = clone(inputs.preprocessor)
         parts = [
-            self.preprocessor.fit_transform(take(inputs.X, train), y[train], **metadata),
+            self.preprocessor.fit_transform(take(inputs.X, train), inputs.y[train], **metadata),
             self.preprocessor.transform(take(inputs.X, test)),
         ]
+        if hasattr(parts[0], "columns"):
+            self.training_table = parts[0]
         if any(map(sparse.issparse, parts)):
             both = sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
         else:
@@ -104,53 +98,52 @@ class Fold:
         model._gamma = kernel_choice.resolve_gamma(model, self.X, self.distinct)
         return kernel_choice.training_kernel(model, self.X, samples)
 
-    def pose(
-        self, rows: Indices, epsilon: float | None
-    ) -> tuple[list[Problem], Callable[[Matrix], float]]:
-        """Return the problems on some distinct rows, and the judge of their held-out scores."""
-        inputs, truth = self.inputs, self.inputs.targets[self.split[1]]
-        targets, weights = self.distinct.targets[rows], self.distinct.weights[rows]
-        if epsilon is not None:
+    def pose(self, n_rows: int | None, epsilon: float | None, *, keep: bool) -> Posed:
+        """Return the problems on a sample. If they are kept, other gammas can share them."""
+        if posed := self._kept.get((n_rows, epsilon)):
+            return posed
+        rows, inputs = self.sample(n_rows), self.inputs
+        if inputs.classes is None:
+            assert epsilon is not None
+            targets, weights = self.distinct.targets[rows], self.distinct.weights[rows]
             problem = Problem(np.arange(len(rows)), partial(_tube, targets, weights, epsilon))
-            return [problem], regression_judge(inputs.scorer, truth, self.scorer_metadata)
+            truth = inputs.targets[self.split[1]]
+            judge = regression_judge(inputs.scorer, truth, self.scorer_metadata)
+            posed = Posed(rows, Problems([problem], np.zeros_like(rows)), judge)
+        else:
+            posed = self._pose_classes(rows, inputs.classes)
+        self._kept = {(n_rows, epsilon): posed} if keep else {}
+        return posed
 
-        assert inputs.classes is not None
-        classes, labels = inputs.classes, targets.astype(np.intp)
-        totals = np.bincount(
-            self.distinct.targets.astype(np.intp), self.distinct.weights, len(classes)
-        ).astype(np.float64)
-        weights = weights * weigh_classes(inputs.model.class_weight, classes, totals)[labels]
+    def _pose_classes(self, rows: Indices, classes: Array) -> Posed:
+        inputs, model = self.inputs, self.inputs.model
+        labels, weights = self.distinct.targets.astype(np.intp), self.distinct.weights
+        totals = np.bincount(labels, weights, len(classes)).astype(np.float64)
+        labels = labels[rows]
+        weights = weights[rows] * weigh_classes(model.class_weight, classes, totals)[labels]
         if len(np.unique(labels[weights > 0])) < 2:
             raise ValueError(
                 "All of a fold's training rows with weight belong to one class. Use folds that "
                 "mix the classes, and give weight to at least two classes."
             )
-        scheme = choose_scheme(inputs.model.multi_class, len(classes))
+        scheme = choose_scheme(model.multi_class, len(classes))
         all_sides = find_sides(scheme, labels, np.flatnonzero(weights))
-        problems = [
-            Problem(sides.rows, partial(_margin, sides.positive, weights[sides.rows]))
+        each = [
+            Problem(sides.rows, partial(_margin, sides, weights))
             for sides in all_sides
             if sides.walkover is None
         ]
-        judge = class_judge(
-            inputs.scorer, inputs.model, scheme, classes, truth, self.scorer_metadata
-        )
-        if len(problems) == len(all_sides):
-            return problems, judge
+        problems = Problems(each, labels * isinstance(scheme, OneAgainstOne))
         walkovers = np.array([sides.walkover for sides in all_sides], np.float64)
-
-        def judge_with_walkovers(scores: Matrix) -> float:
-            every = np.tile(walkovers, (len(scores), 1))
-            every[:, np.isnan(walkovers)] = scores
-            return judge(every)
-
-        return problems, judge_with_walkovers
+        truth = inputs.targets[self.split[1]]
+        judge = class_judge(inputs.scorer, model, classes, walkovers, truth, self.scorer_metadata)
+        return Posed(rows, problems, judge)
 
 
-def _margin(positive: Mask, weights: Vector, C: float) -> DualProblem:
+def _margin(sides: Sides, weights: Vector, C: float) -> DualProblem:
     if math.isinf(C):
-        return formulations.hard_margin(positive)
-    return formulations.soft_margin(positive, C * weights)
+        return formulations.hard_margin(sides.positive)
+    return formulations.soft_margin(sides.positive, C * weights[sides.rows])
 
 
 def _tube(targets: Vector, weights: Vector, epsilon: float, C: float) -> DualProblem:

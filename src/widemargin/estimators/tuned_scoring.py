@@ -2,17 +2,20 @@
 
 import difflib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from inspect import signature
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import accuracy_score, get_scorer, get_scorer_names
 from sklearn.metrics._scorer import _Scorer
 
 from widemargin.arrays import Array, Indices, Matrix, Vector
-from widemargin.training.multiclass import Scheme
+from widemargin.training.multiclass import choose_scheme
+
+# Gives a fold's score, from its problems' scores on some of the held-out rows at a time.
+Judge = Callable[[Iterable[Matrix]], float]
 
 # Metrics change the process's warning filters as they work, which threads must not do at once.
 _ONE_METRIC_AT_A_TIME = threading.Lock()
@@ -56,54 +59,64 @@ def method_read_by(scorer: Any, model: BaseEstimator) -> str | None:
     raise ValueError(f"{scorer} needs {' or '.join(methods)}. {remedy} another scoring.")
 
 
-class _Classifier(ClassifierMixin, BaseEstimator):
-    """Stands in for a fitted SVC. Its X is the score of each problem on each row."""
+class _Echo(BaseEstimator):
+    """Stands in for a fitted model. It is given its own response in place of X."""
 
-    def __init__(self, model: Any, scheme: Scheme, classes_: Array) -> None:
-        self.model, self.scheme, self.classes_ = model, scheme, classes_
+    classes_: Array
 
-    def labels(self, X: Matrix) -> Indices:
-        if len(self.classes_) == 2:
-            return (X[:, 0] > 0).astype(np.intp)
-        return np.asarray(self.model._winners(self.scheme.standings(X)))
+    def predict(self, X: Array) -> Array:
+        return X
 
-    def predict(self, X: Matrix) -> Array:
-        return np.asarray(self.classes_[self.labels(X)])
-
-    def decision_function(self, X: Matrix) -> Array:
-        if len(self.classes_) == 2:
-            return X[:, 0]
-        by_class = self.model.decision_function_shape == "ovr"
-        return self.scheme.standings(X).scores if by_class else X
+    def decision_function(self, X: Array) -> Array:
+        return X
 
 
-class _Regressor(RegressorMixin, BaseEstimator):
-    """Stands in for a fitted SVR. Its X is the predictions."""
-
-    def predict(self, X: Matrix) -> Vector:
-        return X[:, 0]
+class _EchoClassifier(ClassifierMixin, _Echo):
+    pass
 
 
-def _call(scorer: Any, stand_in: Any, y: Array, metadata: Any) -> Callable[[Matrix], float]:
-    def score(values: Matrix) -> float:
-        with _ONE_METRIC_AT_A_TIME:
-            return float(scorer(stand_in, values, y, **metadata))
+class _EchoRegressor(RegressorMixin, _Echo):
+    pass
 
-    return score
+
+def _apply(scorer: Any, echo: _Echo, response: Array, y: Array, metadata: Any) -> float:
+    with _ONE_METRIC_AT_A_TIME:
+        return float(scorer(echo, response, y, **metadata))
 
 
 def class_judge(
-    scorer: Any, model: Any, scheme: Scheme, classes: Array, labels: Indices, metadata: Any
-) -> Callable[[Matrix], float]:
-    """Return the function from the problems' held-out scores to the fold's score."""
-    stand_in = _Classifier(model, scheme, classes)
-    if repr(scorer) != repr(get_scorer("accuracy")):
-        return _call(scorer, stand_in, classes[labels], metadata)
-    # The metric's checks of its input would take longer than a small solve.
-    weights = metadata.get("sample_weight")
-    return lambda values: float(np.average(stand_in.labels(values) == labels, weights=weights))
+    scorer: Any, model: Any, classes: Array, walkovers: Vector, labels: Indices, metadata: Any
+) -> Judge:
+    """`walkovers` is each problem's constant score, or NaN for those that are solved."""
+    scheme, is_solved = choose_scheme(model.multi_class, len(classes)), np.isnan(walkovers)
+    wants_labels = method_read_by(scorer, model) == "predict"
+    is_accuracy = (scorer._score_func, scorer._sign, scorer._kwargs) == (accuracy_score, 1, {})
+    echo = _EchoClassifier()
+    echo.classes_ = classes
+
+    def respond(scores: Matrix) -> Array:
+        if len(classes) == 2:
+            return (scores[:, 0] > 0).astype(np.intp) if wants_labels else scores[:, 0]
+        if not is_solved.all():
+            solved, scores = scores, np.tile(walkovers, (len(scores), 1))
+            scores[:, is_solved] = solved
+        if wants_labels:
+            return np.asarray(model._winners(scheme.standings(scores)))
+        return scheme.standings(scores).scores if model.decision_function_shape == "ovr" else scores
+
+    def judge(pieces: Iterable[Matrix]) -> float:
+        response = np.concatenate([respond(scores) for scores in pieces])
+        if is_accuracy and wants_labels:  # the metric's checks take longer than a small solve
+            return float(np.average(response == labels, weights=metadata.get("sample_weight")))
+        response = classes[response] if wants_labels else response
+        return _apply(scorer, echo, response, classes[labels], metadata)
+
+    return judge
 
 
-def regression_judge(scorer: Any, targets: Vector, metadata: Any) -> Callable[[Matrix], float]:
-    """Return the function from the held-out predictions to the fold's score."""
-    return _call(scorer, _Regressor(), targets, metadata)
+def regression_judge(scorer: Any, targets: Vector, metadata: Any) -> Judge:
+    def judge(pieces: Iterable[Matrix]) -> float:
+        predictions = np.concatenate(list(pieces))[:, 0]
+        return _apply(scorer, _EchoRegressor(), predictions, targets, metadata)
+
+    return judge

@@ -5,61 +5,50 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
+from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
-from widemargin.arrays import Array, Samples, Vector
+from widemargin.arrays import Array, Samples
 from widemargin.compute.fingerprints import fingerprint
 from widemargin.compute.rows import as_rows
 from widemargin.compute.threads import Workers
+from widemargin.estimators.tuned_inputs import Inputs, splitter_for_groups
 from widemargin.tuning.splits import Split, deal_folds, target_bands
 
 
-def splitter_for_groups(cv: Any, random_state: Any, *, has_classes: bool) -> Any:
-    """Return the splitter that `groups` go to."""
-    if cv is not None and not isinstance(cv, Integral):
-        return cv
-    kind = StratifiedGroupKFold if has_classes else GroupKFold
-    return kind(cv or 5, shuffle=True, random_state=random_state)
-
-
-def make_splits(
-    search: Any,
-    X: Samples,
-    targets: Array,
-    classes: Array | None,
-    weights: Vector,
-    metadata: dict[str, Any],
-) -> list[Split]:
-    """Return each fold's rows. With `classes`, the targets are positions among them."""
-    cv, has_classes = 5 if search.cv is None else search.cv, classes is not None
+def make_splits(cv: Any, random_state: Any, inputs: Inputs) -> list[Split]:
+    """Return each fold's rows."""
+    cv, has_classes = 5 if cv is None else cv, inputs.classes is not None
+    X, targets, weights, metadata = inputs.X, inputs.targets, inputs.weights, inputs.for_splitter
     if isinstance(cv, Integral):
         n_folds = int(cv)
-        _check_enough_rows(n_folds, targets[weights > 0], classes)
+        _check_enough_rows(n_folds, inputs)
         if metadata.get("groups") is None:
             strata = targets if has_classes else target_bands(targets, weights, n_folds)
-            rng = check_random_state(search.random_state)
+            rng = check_random_state(random_state)
             return deal_folds(_content_keys(X), strata, weights, n_folds, rng)
-    y = targets if classes is None else classes[targets]
-    splitter = splitter_for_groups(cv, search.random_state, has_classes=has_classes)
-    splitter = check_cv(splitter, y, classifier=has_classes)
-    rows = np.arange(len(y))  # indexing it turns masks and lists into positions
-    splits = [(rows[train], rows[test]) for train, test in splitter.split(X, y, **metadata)]
-    if not splits or not all(len(train) and len(test) for train, test in splits):
+    splitter = splitter_for_groups(cv, random_state, has_classes=has_classes)
+    pairs = check_cv(splitter, inputs.y, classifier=has_classes).split(X, inputs.y, **metadata)
+    rows = np.arange(len(targets))  # indexing it turns masks and lists into positions
+    splits = [(rows[train], rows[test]) for train, test in pairs]
+    if not splits or not all(weights[train].any() and len(test) for train, test in splits):
         raise ValueError(
-            "cv must give at least one split, each with rows to train on and rows to test. "
-            "A generator is used up by one fit: pass a list or a splitter."
+            "cv must give at least one split, each with rows to test on and rows with weight to "
+            "train on. A generator is used up by one fit: pass a list or a splitter."
         )
     return splits
 
 
-def _check_enough_rows(n_folds: int, targets: Array, classes: Array | None) -> None:
+def _check_enough_rows(n_folds: int, inputs: Inputs) -> None:
     if n_folds < 2:
         raise ValueError(f"cv={n_folds} leaves nothing to test on. Use cv=2 or more.")
+    targets, classes = inputs.targets[inputs.weights > 0], inputs.classes
+    # scikit-learn expects any refusal of small input to give its size in these words.
+    size = f"n_samples={len(targets)}"
+    size += "".join(f", n_features={width}" for width in getattr(inputs.X, "shape", ())[1:2])
     if len(targets) < n_folds:
         raise ValueError(
-            f"cv={n_folds} needs at least {n_folds} rows with weight, but n_samples="
-            f"{len(targets)}. Lower cv, or add rows."
+            f"There are fewer rows than the cv={n_folds} folds ({size}). Lower cv, or add rows."
         )
     if classes is None:
         return
@@ -69,7 +58,8 @@ def _check_enough_rows(n_folds: int, targets: Array, classes: Array | None) -> N
         remedy = f"Lower cv to {count}, or add" if count > 1 else "Add"
         raise ValueError(
             f"Class {classes.tolist()[rarest]!r} has fewer rows than folds: {count}, for "
-            f"cv={n_folds}. {remedy} rows of that class, merge it with another, or leave it out."
+            f"cv={n_folds} ({size}). {remedy} rows of that class, merge it with another, or "
+            "leave it out."
         )
 
 

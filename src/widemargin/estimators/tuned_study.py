@@ -9,10 +9,15 @@ import numpy as np
 
 from widemargin.dual.settings import UNLIMITED, Settings
 from widemargin.estimators.kernel_choice import is_named
-from widemargin.estimators.tuned_folds import Fold, Inputs
+from widemargin.estimators.tuned_folds import Fold
+from widemargin.estimators.tuned_inputs import Inputs
 from widemargin.estimators.tuned_scoring import method_read_by
 from widemargin.estimators.tuned_walkers import ModelWalker, SolverWalker
+from widemargin.kernels.stored import StoredKernel
+from widemargin.training.multiclass import OneAgainstOne, choose_scheme
+from widemargin.tuning.budget import Budget
 from widemargin.tuning.grid import ABSENT, C_LADDER, EPSILON_LADDER, GAMMA_LADDER, Axis, Grid
+from widemargin.tuning.path import Path
 from widemargin.tuning.scales import SAMPLE_ROWS, gamma_unit, kernel_spread, target_spread
 from widemargin.tuning.search import Shape
 from widemargin.tuning.splits import Split
@@ -22,6 +27,9 @@ from widemargin.tuning.trials import Stage, Walker
 _MOST_OPEN_VALUES, _LEAST_OPEN_FOLDS = 2**22, 5
 _ROUGH_TOLERANCE = 0.1  # of the margin, or of the targets' spread
 _ROUGH_EFFORT = 100  # the most pair updates for each row
+# The more rows are held out, the less the few labels that the tolerance can flip matter. Past
+# this many rows it grows, by a power of their number, up to a factor.
+_MANY_ROWS, _SLACK_POWER, _MOST_SLACK = 2000, 1.5, 30
 # A column begins where C is this many of its own kernel's units. Below, it learns little.
 _FIRST_C = 0.5
 
@@ -31,16 +39,47 @@ class FoldStudy:
 
     def __init__(self, inputs: Inputs, splits: Sequence[Split]) -> None:
         self._inputs, self._splits, self.n_folds = inputs, splits, len(splits)
+        method = method_read_by(inputs.scorer, inputs.model)
+        self._needs_models = method not in ("predict", "decision_function")
         self._open = {0: (first := Fold(inputs, splits[0]))}
         n_values = len(first.weights) if inputs.preprocessor is None else first.X.size
         self.most_open_folds = max(_LEAST_OPEN_FOLDS, _MOST_OPEN_VALUES // n_values)
         n_classes = 1 if inputs.classes is None else len(inputs.classes)
         self.shape = Shape(len(first.distinct), len(first.held), n_classes)
-        method = method_read_by(inputs.scorer, inputs.model)
-        self._needs_models = method not in ("predict", "decision_function")
+        self._sample = first.distinct.samples[first.sample(SAMPLE_ROWS)[: 4 * SAMPLE_ROWS]]
+        self._budget = self._size_up(first)
+
         self._score_unit = 1.0
         if inputs.classes is None:
             self._score_unit = target_spread(first.distinct.targets, first.distinct.weights)
+        n_held = sum(len(test) for _, test in splits) * len(first.distinct) / len(first.train)
+        slack = np.clip(
+            (min(n_held, len(inputs.targets)) / _MANY_ROWS) ** _SLACK_POWER, 1, _MOST_SLACK
+        )
+        self._tol = float(inputs.model.tol * max(1.0, slack * self._score_unit))
+
+    def _size_up(self, first: Fold) -> Budget:
+        model, classes, splits = self._inputs.model, self._inputs.classes, self._splits
+        n_problems, shares = 1, np.ones(1)
+        if classes is not None:
+            scheme = choose_scheme(model.multi_class, len(classes))
+            n_problems = len(scheme.splits)
+            if isinstance(scheme, OneAgainstOne):
+                shares = np.bincount(first.distinct.targets.astype(np.intp)) / len(first.distinct)
+        # Folds can differ much in size, as those of a time series do.
+        growth = max(len(train) for train, _ in splits) / len(first.train)
+        cost = StoredKernel.entry_cost
+        # The linear engine needs no kernel values, so their cost is no reason to store them.
+        if is_named(model.kernel) and (model.kernel != "linear" or n_problems > 1):
+            cost = first.kernel(None, self._sample).entry_cost
+        return Budget(
+            n_training=math.ceil(growth * len(first.distinct)),
+            n_held_out=max(len(test) for _, test in splits),
+            n_problems=n_problems,
+            class_shares=shares,
+            entry_cost=cost,
+            cache_bytes=model.cache_size * 2**20,
+        )
 
     def open(self, folds: Sequence[int]) -> None:
         if len(self._open.keys() | set(folds)) > self.most_open_folds:
@@ -51,32 +90,37 @@ class FoldStudy:
 
     def count_abreast(self, stage: Stage, n_threads: int) -> int:
         # The user's own code may not be safe to call from two threads.
-        return 1 if self._needs_models or callable(self._inputs.model.kernel) else n_threads
+        if self._needs_models or callable(self._inputs.model.kernel):
+            return 1
+        return int(min(n_threads, self._budget.plan(stage).most_abreast))
 
     def walker(
         self, fold: int, stage: Stage, parameters: dict[str, Any], memory_share: float
     ) -> Walker:
-        model, own = self._inputs.model, self._open[fold]
-        rows, tol = own.sample(stage.n_rows), float(model.tol)
+        model, own, budget, tol = self._inputs.model, self._open[fold], self._budget, self._tol
         max_iter = UNLIMITED if model.max_iter == -1 else min(int(model.max_iter), UNLIMITED)
         if stage.is_rough:
             tol = max(tol, _ROUGH_TOLERANCE * self._score_unit)
-            max_iter = min(max_iter, _ROUGH_EFFORT * len(rows))
-        cache_bytes = memory_share * model.cache_size * 2**20
-        settings = Settings(tol, max_iter, bool(model.shrinking), cache_bytes)
+        if stage.is_rough and model.kernel != "linear":  # a limit would rule out the linear engine
+            max_iter = min(max_iter, _ROUGH_EFFORT * (stage.n_rows or len(own.distinct)))
+        settings = Settings(tol, max_iter, bool(model.shrinking), memory_share * budget.cache_bytes)
         if self._needs_models:
-            return ModelWalker(own, rows, parameters, settings)
+            return ModelWalker(own, own.sample(stage.n_rows), parameters, settings)
+        is_small = budget.plan(stage).stores == "whole"
+        rows, problems, judge = own.pose(stage.n_rows, parameters.get("epsilon"), keep=is_small)
         samples = np.concatenate([own.distinct.samples[rows], own.held])
         kernel = own.kernel(parameters.get("gamma"), samples)
-        return SolverWalker(own, rows, kernel, parameters.get("epsilon"), settings)
+        # Only the whole solver keeps to a user's max_iter.
+        storage = budget.storage(stage, kernel, tol) if model.max_iter == -1 else None
+        n_rows = sum(len(problem.rows) for problem in problems.each)
+        return SolverWalker(Path(kernel, problems, settings, storage), judge, n_rows)
 
     def derive_grid(self, Cs: Any, gammas: Any, epsilons: Any) -> tuple[Grid, list[int]]:
         """Return the grid, and for each gamma the position of the first C worth trying.
 
         Each argument is a count or a list. Only the first fold's training rows are looked at.
         """
-        model, fold = self._inputs.model, self._open[0]
-        rows = fold.distinct.samples[fold.sample(SAMPLE_ROWS)[: 4 * SAMPLE_ROWS]]
+        model, fold, rows = self._inputs.model, self._open[0], self._sample
         if not is_named(model.kernel) or model.kernel == "linear":
             gamma = ABSENT
         elif isinstance(gammas, Integral):
@@ -98,5 +142,5 @@ class FoldStudy:
         C = C_LADDER.axis(int(Cs), units[gamma.middle])
         firsts = [0] * len(gamma.values)
         for at, own in units.items():
-            firsts[at] = int(np.abs(np.log(C.values) - math.log(_FIRST_C * own)).argmin())
+            firsts[at] = C.nearest(_FIRST_C * own)
         return Grid(C, gamma, epsilon), firsts

@@ -3,6 +3,7 @@
 import math
 import time
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from widemargin.arrays import Indices
 from widemargin.compute.threads import Workers
 from widemargin.dual.settings import Settings
 from widemargin.estimators.tuned_folds import Fold
-from widemargin.kernels.seam import Kernel
+from widemargin.estimators.tuned_scoring import Judge
+from widemargin.exceptions import NotSeparableError
 from widemargin.kernels.stored import take
 from widemargin.tuning.path import Path
 from widemargin.tuning.trials import Trial, worst_status
@@ -37,25 +39,24 @@ def seconds_left(deadline: float) -> float | None:
 class SolverWalker:
     """Builds no model: the scorer needs only the held-out rows' scores."""
 
-    def __init__(
-        self, fold: Fold, rows: Indices, kernel: Kernel, epsilon: float | None, settings: Settings
-    ) -> None:
-        """The kernel's rows are these distinct rows, and then the held-out ones."""
-        problems, self._judge = fold.pose(rows, epsilon)
-        self._path = Path(kernel, len(rows), problems, settings.cache_bytes)
-        self._settings, self._n_rows = settings, sum(len(each.rows) for each in problems)
+    def __init__(self, path: Path, judge: Judge, n_rows: int) -> None:
+        """`n_rows` is the total over the path's problems."""
+        self._path, self._judge, self._n_rows = path, judge, n_rows
         self._last: Trial | None = None
 
-    def step(self, C: float, workers: Workers) -> Trial:
+    def step(self, Cs: Sequence[float], workers: Workers) -> Trial:
         if self._last and self._last.is_settled:
             return self._last._replace(fit_time=0.0, score_time=0.0, effort=0.0)
         began = time.perf_counter()
-        solutions = self._path.advance(C, self._settings, workers)
-        status, fitted = worst_status(each.status for each in solutions), time.perf_counter()
+        try:
+            status, n_steps = self._path.advance(Cs, workers)
+        except NotSeparableError:
+            raise NotSeparableError("No margin separates the classes. Use a finite C.") from None
+        fitted = time.perf_counter()
         if status == "max_time":
             return Trial(math.nan, status)
-        score = self._judge(self._path.held_out_scores(self._settings.tol, workers))
-        effort = sum(each.n_iter for each in solutions) / self._n_rows
+        score = self._judge(self._path.held_out_scores(workers))
+        effort = n_steps / self._n_rows
         times = fitted - began, time.perf_counter() - fitted
         self._last = Trial(score, status, *times, effort, self._path.is_settled)
         return self._last
@@ -72,10 +73,10 @@ class ModelWalker:
         self._model = clone(inputs.model).set_params(
             **parameters, tol=settings.tol, max_iter=settings.max_iter, warm_start=True
         )
-        y = inputs.targets if inputs.classes is None else inputs.classes[inputs.targets]
-        self._y, self._weights, self._truth = y[train], inputs.weights[train], y[test]
-        self._X = take(inputs.given_X, train) if fold.preprocessor is None else fold.X[: len(train)]
-        self._held_X = take(inputs.given_X, test)
+        self._y, self._weights, self._truth = inputs.y[train], inputs.weights[train], inputs.y[test]
+        self._X, self._held_X = take(inputs.given_X, train), take(inputs.given_X, test)
+        if fold.preprocessor is not None:
+            self._X = fold.X[: len(train)] if fold.training_table is None else fold.training_table
         if inputs.model.kernel == "precomputed":
             self._X, self._held_X = fold.X[np.ix_(train, train)], fold.X[np.ix_(test, train)]
         if len(rows) < len(fold.distinct):
@@ -83,9 +84,9 @@ class ModelWalker:
             weights[fold.distinct.samples[rows]] = fold.distinct.weights[rows]
             self._weights = weights[fold.train]
 
-    def step(self, C: float, workers: Workers) -> Trial:
+    def step(self, Cs: Sequence[float], workers: Workers) -> Trial:
         fold, model, began = self._fold, self._model, time.perf_counter()
-        model.set_params(C=C, max_time=seconds_left(workers.deadline))
+        model.set_params(C=Cs[0], max_time=seconds_left(workers.deadline))
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             model.fit(self._X, self._y, self._weights)
         status = worst_status(each.status for each in model.solutions_)

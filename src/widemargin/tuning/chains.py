@@ -4,6 +4,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from sklearn import config_context, get_config
@@ -11,6 +12,9 @@ from sklearn import config_context, get_config
 from widemargin.compute.threads import OutOfTimeError, Workers
 from widemargin.tuning.grid import Grid, Point
 from widemargin.tuning.trials import Stage, Study, Trial, Walker
+
+# How many Cs a walker is told of: in a chain that may stop early, and in any other.
+_LIKELY_STEPS, _MOST_STEPS_AHEAD = 3, 8
 
 
 class Chain(NamedTuple):
@@ -32,23 +36,30 @@ class Runner:
         self.study, self.grid = study, grid
         self.trials: dict[Stage, dict[Point, dict[int, Trial]]] = {}
         self.ran_out_of_time = False
-        self._workers, self._advance = workers, advance
+        self._workers, self.advance = workers, advance
 
-    def complete(self, points: Sequence[Point], share: float) -> None:
-        """Try the points on every fold, in full."""
+    def list_trials(self) -> list[Trial]:
+        tables = self.trials.values()
+        return [trial for table in tables for folds in table.values() for trial in folds.values()]
+
+    def complete(
+        self, points: Sequence[Point], share: float, folds: Sequence[int] | None = None
+    ) -> None:
+        """Try the points in full: on these folds, or on all of them."""
         n_folds, n_open = self.study.n_folds, self.study.most_open_folds
         columns = defaultdict(list)
         for point in sorted(set(points)):
             columns[point.gamma, point.epsilon].append(point)
-        for first in range(0, n_folds, n_open):
-            folds = range(first, min(first + n_open, n_folds))
+        folds = range(n_folds) if folds is None else folds
+        for first in range(0, len(folds), n_open):
+            batch = folds[first : first + n_open]
             # Large gammas tend to be slow, and the last chains to start should be quick.
             chains = [
                 Chain(columns[column], [fold])
                 for column in sorted(columns, reverse=True)
-                for fold in folds
+                for fold in batch
             ]
-            self.run(chains, Stage(n_folds), share * len(folds) / n_folds)
+            self.run(chains, Stage(n_folds), share * len(batch) / len(folds))
 
     def run(self, chains: Sequence[Chain], stage: Stage, share: float) -> None:
         """Run chains that make up this share of the search."""
@@ -69,28 +80,29 @@ class Runner:
         config = get_config()  # each thread has its own
 
         def walk(chain: Chain, end_of_turn: float) -> Sequence[Point]:
-            walkers: dict[int, Walker] = {}
-            history: list[list[Trial]] = []
+            parameters = self.grid.parameters(chain.points[0])
             memory_share = 1 / (n_abreast * len(chain.folds))
+            walkers = [
+                _Guarded(partial(self.study.walker, fold, stage, parameters, memory_share))
+                for fold in chain.folds
+            ]
+            Cs, history = [self.grid.C.values[point.C] for point in chain.points], []
             for at, point in enumerate(chain.points):
                 if workers.is_out_of_time or (at and time.monotonic() > end_of_turn):
                     return chain.points[at:]
                 # The last chains take over the threads of those that have ended.
-                own = crew.share(
-                    workers.n_threads // min(n_abreast, len(unended)), workers.deadline
-                )
-                trials = [
-                    self._try(walkers, fold, stage, point, memory_share, own)
-                    for fold in chain.folds
-                ]
+                n_threads = workers.n_threads // min(n_abreast, len(unended))
+                own = crew.share(n_threads, workers.deadline)
+                ahead = Cs[at : at + (_LIKELY_STEPS if chain.is_done else _MOST_STEPS_AHEAD)]
+                trials = [walker.step(ahead, own) for walker in walkers]
                 table.setdefault(point, {}).update(zip(chain.folds, trials, strict=True))
                 if any(trial.status == "max_time" for trial in trials):
                     return chain.points[at:]
                 history.append(trials)
                 if chain.is_done and chain.is_done(history):
-                    self._advance(step_share * (len(chain.points) - at))
+                    self.advance(step_share * (len(chain.points) - at))
                     break
-                self._advance(step_share)
+                self.advance(step_share)
             return []
 
         def run(index: int) -> Chain:
@@ -102,24 +114,21 @@ class Runner:
 
         return [chain for chain in crew.map(run, range(len(chains))) if chain.points]
 
-    def _try(
-        self,
-        walkers: dict[int, Walker],
-        fold: int,
-        stage: Stage,
-        point: Point,
-        memory_share: float,
-        workers: Workers,
-    ) -> Trial:
-        parameters = self.grid.parameters(point)
+
+class _Guarded:
+    """A walker whose failures become trials. It starts afresh after each."""
+
+    def __init__(self, make: Callable[[], Walker]) -> None:
+        self._make = make
+        self._walker: Walker | None = None
+
+    def step(self, Cs: Sequence[float], workers: Workers) -> Trial:
         try:
             workers.check()
-            if fold not in walkers:
-                walkers[fold] = self.study.walker(fold, stage, parameters, memory_share)
-            return walkers[fold].step(parameters["C"], workers)
+            self._walker = self._walker or self._make()
+            return self._walker.step(Cs, workers)
         except OutOfTimeError:
             return Trial(math.nan, "max_time")
         except (ValueError, ArithmeticError) as error:
-            walkers.pop(fold, None)
-            # The traceback would keep the walker's arrays alive.
-            return Trial(math.nan, "failed", error=error.with_traceback(None))
+            self._walker = None
+            return Trial(math.nan, "failed", error=f"{type(error).__name__}: {error}")

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 
 class Point(NamedTuple):
     """A position on each axis. Points sort from the simplest model up."""
@@ -38,6 +40,14 @@ class Axis:
 
     def __contains__(self, position: int) -> bool:
         return 0 <= position < len(self.values)
+
+    def nearest(self, value: Any) -> int:
+        """Return the position of a value, or of the nearest in ratio, or else the middle."""
+        if value in self.values:
+            return self.values.index(value)
+        if not (self.is_derived and isinstance(value, float) and 0 < value < math.inf):
+            return self.middle
+        return int(np.abs(np.log(self.values) - math.log(value)).argmin())
 
     def covering(self, positions: set[int]) -> Sequence[int]:
         """Return the core, widened to take in these positions."""
@@ -90,6 +100,10 @@ class Grid(NamedTuple):
         """Return the model's parameters at a point."""
         named = zip(self._fields, self, point, strict=True)
         return {name: axis.values[at] for name, axis, at in sorted(named) if axis is not ABSENT}
+
+    def nearest(self, parameters: dict[str, Any]) -> Point:
+        named = zip(self._fields, self, strict=True)
+        return Point(*(axis.nearest(parameters.get(name)) for name, axis in named))
 
     def covering(self, tried: set[Point]) -> list[Point]:
         """Return the core's points, widened to take in those tried, in GridSearchCV's order."""

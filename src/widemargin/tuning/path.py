@@ -1,93 +1,119 @@
 """One fold's problems, solved at a rising C, with their scores on the held-out rows."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.arrays import Indices, Matrix, Precision, Vector
-from widemargin.compute.threads import Workers
+from widemargin.arrays import Matrix, Precision
+from widemargin.compute.threads import Workers, split
 from widemargin.dual.optimum import Optimum
-from widemargin.dual.problem import DualProblem
 from widemargin.dual.settings import Settings
+from widemargin.dual.start import Checkpoint
 from widemargin.exceptions import KernelOverflowError
-from widemargin.kernels.seam import BoundRows, Kernel
-from widemargin.solution import Solution
+from widemargin.kernels.seam import Kernel
 from widemargin.training.batch import Task, solve_all
+from widemargin.tuning.held_out import Model, evaluate
+from widemargin.tuning.problems import Problems
+from widemargin.tuning.stored import StoredProblems
+from widemargin.tuning.trials import worst_status
 
-# Held-out scores are found in float32 if the tolerance is this many times its typical error.
-_CLEAR_OF_NOISE = 10
+_SCORES_AT_ONCE = 2**20
+_CLEAR_OF_BOUND = 1 - 1e-6  # an interior point method stops just short of a bound
 
 
-class Problem(NamedTuple):
-    """A problem on some of the training rows, at any C."""
+class Storage(NamedTuple):
+    """How to store a kernel matrix, and how far to solve on it."""
 
-    rows: Indices
-    formulate: Callable[[float], DualProblem]
+    precision: Precision
+    tol: float
 
 
 class Path:
     """Each solve starts from the last. The kernel's rows are the training rows, then the rest."""
 
     def __init__(
-        self, kernel: Kernel, n_training: int, problems: Sequence[Problem], cache_bytes: float
+        self, kernel: Kernel, problems: Problems, settings: Settings, storage: Storage | None
     ) -> None:
-        self._whole, self._problems, self._cache_bytes = kernel, problems, cache_bytes
-        self._training = kernel.subset(np.arange(n_training))
-        if len(problems) == 1 and len(problems[0].rows) == n_training:
-            self._training = self._training.cached(cache_bytes)
-        self._held = np.arange(n_training, kernel.n_rows)
-        self._noise = kernel.noise(np.float32)
-        self._optima: dict[int, Optimum] = {}
-        self._unsettled, self._unscored = list(range(len(problems))), set[int]()
-        self._scores = np.zeros((len(problems), len(self._held)))
+        """With `storage`, problems are solved on the stored matrix for as long as that works."""
+        self._whole, self._problems, self._settings = kernel, problems, settings
+        self._training = kernel.subset(np.arange(len(problems.order)))
+        self._storage = storage if kernel.is_semidefinite else None
+        self._stored: StoredProblems | None = None
+        # By problem: where those that go to the solver start, and what it has found.
+        self._starts: dict[int, Checkpoint | None] = dict.fromkeys(range(len(problems.each)))
+        self._models: dict[int, Model] = {}
 
     @property
     def is_settled(self) -> bool:
         """Whether a larger C would change nothing."""
-        return not self._unsettled
+        return not self._starts and not (self._stored and self._stored.moving)
 
-    def advance(self, C: float, settings: Settings, workers: Workers) -> list[Solution]:
-        """Solve at a C that is no smaller than the last, and report on what had to be solved."""
-        moving, tasks = self._unsettled, []
-        for index in moving:
-            (rows, formulate), last = self._problems[index], self._optima.get(index)
-            tasks.append(Task(rows, partial(formulate, C), last.checkpoint if last else None))
-        results = solve_all(tasks, self._training, settings, workers, every_row=True)
-        self._optima.update(zip(moving, (each.optimum for each in results), strict=True))
-        self._unsettled = [index for index in moving if not _is_settled(self._optima[index])]
-        self._unscored.update(moving)
-        return [each.optimum.solution for each in results]
-
-    def held_out_scores(self, tol: float, workers: Workers) -> Matrix:
-        """Return a row for each held-out row, and a column for each problem."""
-        untimed = workers.share(workers.n_threads, math.inf)
-        bound: dict[Precision, BoundRows] = {}
-        for index in self._unscored:
-            optimum = self._optima[index]
+    def advance(self, Cs: Sequence[float], workers: Workers) -> tuple[str, int]:
+        """Solve at the first of the Cs to come. Return the status and the steps taken."""
+        n_steps, problems, C = self._advance_stored(Cs, workers), self._problems.each, Cs[0]
+        if not self._starts:
+            return "optimal", n_steps
+        tasks = [
+            Task(problems[index].rows, partial(problems[index].formulate, C), start)
+            for index, start in self._starts.items()
+        ]
+        if not self._stored and len(problems) == 1 and len(tasks[0].rows) == self._training.n_rows:
+            self._training = self._training.cached(self._settings.cache_bytes)  # for every C
+        results = solve_all(tasks, self._training, self._settings, workers, every_row=True)
+        for index, (rows, optimum) in zip(list(self._starts), results, strict=True):
             support = optimum.coefficients.nonzero()[0]
-            columns, weights = self._problems[index].rows[support], optimum.coefficients[support]
-            precision = _precision_for(self._noise[columns] * weights, tol)
-            if precision not in bound:
-                bound[precision] = self._whole.bind(
-                    self._held, precision, untimed, keep_bytes=self._cache_bytes
+            self._models[index] = Model(
+                rows[support], optimum.coefficients[support], optimum.intercept
+            )
+            if _is_settled(optimum):
+                del self._starts[index]
+            elif self._whole.is_semidefinite:  # or the start would choose among local optima
+                self._starts[index] = optimum.checkpoint
+        solutions = [optimum.solution for _, optimum in results]
+        n_steps += sum(solution.n_iter for solution in solutions)
+        return worst_status(solution.status for solution in solutions), n_steps
+
+    def _advance_stored(self, Cs: Sequence[float], workers: Workers) -> int:
+        finite = [C for C in Cs if math.isfinite(C)]
+        if self._storage and finite:
+            self._stored = StoredProblems(self._whole, self._problems, *self._storage)
+            self._storage, self._starts = None, {}
+        if self._stored is None or not self._stored.moving:
+            return 0
+        if not finite:  # the hard margin is another kind of problem
+            self._starts.update(dict.fromkeys(self._stored.moving))
+            return 0
+        n_steps, unsolved, models = self._stored.advance(finite, workers)
+        self._starts.update(unsolved)
+        self._models.update(models)
+        if len(self._starts) == len(self._problems.each):
+            self._stored = None
+        return n_steps
+
+    def held_out_scores(self, workers: Workers) -> Iterator[Matrix]:
+        """Yield the scores of some held-out rows at a time, with a column for each problem."""
+        n_training, n_problems = self._training.n_rows, len(self._problems.each)
+        held, models = np.arange(n_training, self._whole.n_rows), list(self._models.values())
+        untimed, tol = workers.share(workers.n_threads, math.inf), self._settings.tol
+        for piece in split(len(held), 1, at_most=1 + _SCORES_AT_ONCE // n_problems):
+            untimed.check()
+            if isinstance(self._stored, StoredProblems):
+                scores = self._stored.held_out_scores(piece)
+            else:
+                scores = np.empty((n_problems, len(held[piece])))
+            if models:
+                scores[list(self._models)] = evaluate(
+                    models, self._whole, held[piece], tol, untimed
                 )
-            self._scores[index] = bound[precision].accumulate(columns, weights) + optimum.intercept
-        self._unscored.clear()
-        if not np.isfinite(self._scores).all():
-            raise KernelOverflowError
-        return self._scores.T
-
-
-def _precision_for(errors: Vector, tol: float) -> Precision:
-    with np.errstate(over="ignore"):
-        return np.float32 if _CLEAR_OF_NOISE**2 * np.square(errors).sum() < tol**2 else np.float64
+            if not np.isfinite(scores).all():
+                raise KernelOverflowError
+            yield scores.T
 
 
 def _is_settled(optimum: Optimum) -> bool:
     """An optimum that touches no bound is still one when the bounds move out."""
-    coefficients, capacity = optimum.checkpoint.coefficients, optimum.checkpoint.capacity
-    is_solved = optimum.solution.status in ("optimal", "stationary")
-    return is_solved and bool((np.abs(coefficients) < capacity).all())
+    sizes, capacity = np.abs(optimum.checkpoint.coefficients), optimum.checkpoint.capacity
+    return optimum.solution.status == "optimal" and bool((sizes < _CLEAR_OF_BOUND * capacity).all())

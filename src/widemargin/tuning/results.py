@@ -20,12 +20,11 @@ def _level(score: float) -> float:
     return float(f"{score:.13g}")
 
 
-def mean_scores(table: Table, stage: Stage) -> dict[Point, float]:
-    """Return the mean score of each point that has one on all of the stage's folds."""
+def mean_scores(table: Table, folds: Sequence[int]) -> dict[Point, float]:
+    """Return the mean score of each point that has one on all of these folds."""
     means = {
-        point: _level(sum(trials[fold].score for fold in sorted(trials)) / stage.n_folds)
+        point: _level(sum(trials.get(fold, _UNTRIED).score for fold in folds) / len(folds))
         for point, trials in table.items()
-        if len(trials) == stage.n_folds
     }
     return {point: mean for point, mean in means.items() if not math.isnan(mean)}
 
@@ -35,40 +34,47 @@ def ranked(scores: Mapping[Point, float]) -> list[Point]:
     return sorted(scores, key=lambda point: (-scores[point], point))
 
 
-def estimate_scores(trials: Mapping[Stage, Table]) -> list[dict[Point, float]]:
-    """Return the scores of the points that got no further than each stage, the last stage first.
+def _layers(trials: Mapping[Stage, Table]) -> list[dict[Point, float]]:
+    """Return sets of scores that can be compared, the most trustworthy first."""
+    stages = sorted(trials, key=_thoroughness, reverse=True)
+    layers = [mean_scores(trials[stage], range(stage.n_folds)) for stage in stages]
+    for stage in stages:  # time may have run out part of the way through the folds
+        parts = {_scored_folds(each) for each in trials[stage].values()} - {()}
+        parts_in_order = sorted(parts, key=lambda folds: (-len(folds), folds))
+        layers += [mean_scores(trials[stage], folds) for folds in parts_in_order]
+    failed = {
+        point
+        for table in trials.values()
+        for point, folds in table.items()
+        if any(trial.error for trial in folds.values())
+    }
+    layers = [{at: score for at, score in each.items() if at not in failed} for each in layers]
+    return [layer for layer in layers if layer]
 
-    Folds and subsamples differ in difficulty. So each earlier stage is shifted, to put the
-    best of the points that went on from it at the best score that those then reached.
+
+def _estimate(layers: Sequence[Mapping[Point, float]]) -> dict[Point, float]:
+    """Return each point's score from the first layer that has it.
+
+    Folds and subsamples differ in difficulty, so each layer's best is levelled with the first's.
     """
-    known: dict[Point, float] = {}
-    layers = []
-    for table in reversed(list(trials.values())):
-        scored = {point: _scored_folds(each) for point, each in table.items()}
-        # Time may have run out part of the way through a stage's folds.
-        for folds in sorted(set(scored.values()) - {()}, key=lambda each: (-len(each), each)):
-            own = {
-                point: _level(sum(table[point][fold].score for fold in folds) / len(folds))
-                for point, each in scored.items()
-                if set(each).issuperset(folds)
-            }
-            shared = [point for point in own if point in known]
-            then, now = (max((each[at] for at in shared), default=0.0) for each in (known, own))
-            shift = then - now
-            layers.append({point: own[point] + shift for point in own if point not in known})
-            known.update(layers[-1])
-    return layers
+    estimates: dict[Point, float] = {}
+    for layer in reversed(layers):
+        top, own = max(layers[0].values()), max(layer.values())
+        estimates.update({point: top - (own - score) for point, score in layer.items()})
+    return estimates | dict(layers[0]) if layers else {}
+
+
+def _thoroughness(stage: Stage) -> tuple[bool, float, int]:
+    return not stage.is_rough, stage.n_rows or math.inf, stage.n_folds
 
 
 def _scored_folds(trials: Mapping[int, Trial]) -> tuple[int, ...]:
-    if any(trial.status == "failed" for trial in trials.values()):
+    if any(math.isnan(each.score) and each.status != "max_time" for each in trials.values()):
         return ()
-    return tuple(fold for fold in sorted(trials) if not math.isnan(trials[fold].score))
+    return tuple(fold for fold in sorted(trials) if trials[fold].status != "max_time")
 
 
-def tabulate(
-    grid: Grid, trials: Mapping[Stage, Table], n_folds: int, ran_out_of_time: bool
-) -> tuple[dict[str, Any], int]:
+def tabulate(grid: Grid, trials: Mapping[Stage, Table], n_folds: int) -> tuple[dict[str, Any], int]:
     """Return `cv_results_`, and the index of the best point in it."""
     points = grid.covering({point for table in trials.values() for point in table})
     final = trials.get(Stage(n_folds), {})
@@ -87,29 +93,25 @@ def tabulate(
     scores = np.array([[trial.score for trial in row] for row in rows], np.float64)
     results.update({f"split{fold}_test_score": scores[:, fold].copy() for fold in range(n_folds)})
     with np.errstate(invalid="ignore"):  # a score may be infinite
-        means, results["std_test_score"] = scores.mean(axis=1), scores.std(axis=1)
-    results["mean_test_score"] = means
+        means, deviations = scores.mean(axis=1), scores.std(axis=1)
+    results["mean_test_score"], results["std_test_score"] = means, deviations
     levels = np.array([-math.inf if math.isnan(mean) else _level(mean) for mean in means])
     results["rank_test_score"] = rankdata(-levels, "min").astype(np.int32)
 
-    layers = estimate_scores(trials)
-    estimates = {point: score for layer in layers for point, score in layer.items()}
+    statuses = [_status(point, trials, n_folds, grid.is_listed) for point in points]
+    estimates = _estimate(layers := _layers(trials))
     guesses = np.array([estimates.get(point, math.nan) for point in points])
     results["estimated_test_score"] = np.where(np.isnan(means), guesses, means)
-    results["status"] = np.array(
-        [_status(point, list(trials.values()), final, n_folds, ran_out_of_time) for point in points]
-    )
+    results["status"] = np.array(statuses)
     best = ranked(layers[0])[0] if layers else Point(*(axis.middle for axis in grid))
     return results, points.index(best)
 
 
-def _status(
-    point: Point, tables: Sequence[Table], final: Table, n_folds: int, ran_out_of_time: bool
-) -> str:
-    if point in final:
-        statuses = [trial.status for trial in final[point].values()]
-        return worst_status(statuses + ["max_time"] * (len(statuses) < n_folds))
-    rough = [trial.status for table in tables for trial in table.get(point, {}).values()]
-    if not rough:
-        return "skipped"
-    return worst if (worst := worst_status(rough)) in ("failed", "max_time") else "dropped"
+def _status(point: Point, trials: Mapping[Stage, Table], n_folds: int, is_listed: bool) -> str:
+    final = trials.get(Stage(n_folds), {}).get(point, {})
+    if len(final) == n_folds:
+        return worst_status(trial.status for trial in final.values())
+    tried = [trial.status for table in trials.values() for trial in table.get(point, {}).values()]
+    if (worst := worst_status(tried)) in ("failed", "max_time"):
+        return worst
+    return "max_time" if is_listed else "dropped" if tried else "skipped"

@@ -31,14 +31,14 @@ class Trial(NamedTuple):
     score_time: float = math.nan
     effort: float = 0.0  # in pair updates for each row
     is_settled: bool = False  # a larger C gives the same model
-    error: Exception | None = None
+    error: str = ""
 
 
 class Walker(Protocol):
     """A model on one fold, which is fitted and scored at one C after another."""
 
-    def step(self, C: float, workers: Workers) -> Trial:
-        """C is larger each time."""
+    def step(self, Cs: Sequence[float], workers: Workers) -> Trial:
+        """Try the first of some rising Cs. The others are the next, if there are more steps."""
 
 
 class Study(Protocol):
