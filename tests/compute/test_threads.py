@@ -33,6 +33,19 @@ def test_a_failure_stops_the_other_threads_and_is_raised():
     assert workers.map(abs, [-1, -2]) == [1, 2]
 
 
+def test_small_jobs_wake_few_threads():
+    counts = [Workers(16).enlist(work).n_threads for work in (0, 0.9, 1, 4, 1e6)]
+    assert counts == [1, 1, 2, 4, 16]
+
+
+def test_threads_that_are_taken_on_reach_work_that_has_begun():
+    workers = Workers(2)
+    following, fixed = workers.until(1.0).until(2.0), workers.share(1, 1.0)
+    workers.grow(5)
+    workers.grow(3)
+    assert (following.n_threads, following.deadline, fixed.n_threads) == (5, 2.0, 1)
+
+
 def test_a_deadline_that_has_passed():
     with pytest.raises(OutOfTimeError):
         Workers(1, -math.inf).check()

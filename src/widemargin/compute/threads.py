@@ -55,10 +55,30 @@ class Workers:
     def __init__(
         self, n_threads: int = 1, deadline: float = math.inf, parent: "Workers | None" = None
     ) -> None:
-        self.n_threads = n_threads
+        self._n_threads = n_threads  # or zero for as many as the parent has
         self.deadline = deadline  # on the clock of time.monotonic
         self._parent = parent
         self._abandoned = False
+
+    @property
+    def n_threads(self) -> int:
+        """How many threads to use. Another thread may raise it, so read it once for each job."""
+        return self._n_threads or (self._parent.n_threads if self._parent else 1)
+
+    def grow(self, n_threads: int) -> None:
+        """Take on threads that have run out of other work."""
+        self._n_threads = max(self._n_threads, n_threads)
+
+    def until(self, deadline: float) -> "Workers":
+        """Return the same threads, however many they become, with another deadline."""
+        return Workers(0, deadline, self)
+
+    def enlist(self, work: float) -> "Workers":
+        """Return the threads that pay on a job which is `work` times the least that two share.
+
+        Each thread costs the same to wake, and saves less than the one before.
+        """
+        return self.share(max(1, min(int(2 * math.sqrt(work)), self.n_threads)), self.deadline)
 
     def share(self, n_threads: int, deadline: float) -> "Workers":
         """Return workers for one part of the job. They give up when these do."""

@@ -48,7 +48,7 @@ def solve(
     spent = stand_in.solution.n_iter if stand_in else 0
 
     # With nothing to fall back on, the clock may not stop the first round.
-    own = workers.share(workers.n_threads, workers.deadline if stand_in else math.inf)
+    own = workers.until(workers.deadline if stand_in else math.inf)
     remaining = replace(settings, max_iter=settings.max_iter - spent)
     descent = Descent(problem, start.coefficients, field, remaining, own)
     status: Status

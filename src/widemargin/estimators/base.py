@@ -87,8 +87,8 @@ class KernelMachine(Machine):
     def _prepare(self, X: Samples, targets: Vector, weights: Vector, workers: Workers) -> Job:
         content = as_rows(X) if kernel_choice.is_named(self.kernel) else None
         distinct = DistinctRows(content, targets, weights, workers)
-        self._gamma = kernel_choice.resolve_gamma(self, X, distinct)
-        kernel = kernel_choice.training_kernel(self, X, distinct.samples)
+        self._gamma = kernel_choice.resolve_gamma(self, X, distinct, workers)
+        kernel = kernel_choice.training_kernel(self, X, distinct.samples, workers)
         settings = Settings(
             tol=float(self.tol),
             max_iter=UNLIMITED if self.max_iter == -1 else min(int(self.max_iter), UNLIMITED),

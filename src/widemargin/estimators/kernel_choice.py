@@ -10,6 +10,7 @@ from sklearn.utils.validation import _num_samples
 
 from widemargin.arrays import Indices, Samples
 from widemargin.compute.rows import as_rows, variance
+from widemargin.compute.threads import Workers
 from widemargin.exceptions import KernelOverflowError
 from widemargin.kernels.expansion import TiledExpansion
 from widemargin.kernels.functions import KERNEL_NAMES, KernelFunction
@@ -37,7 +38,9 @@ def is_named(kernel: Any) -> bool:
     return isinstance(kernel, str) and kernel in KERNEL_NAMES
 
 
-def resolve_gamma(model: Any, X: Samples, distinct: DistinctRows) -> float:
+def resolve_gamma(
+    model: Any, X: Samples, distinct: DistinctRows, workers: Workers | None = None
+) -> float:
     """Return gamma as a number. "scale" counts a row of weight k as k rows."""
     if not is_named(model.kernel):
         return 0.0
@@ -45,7 +48,7 @@ def resolve_gamma(model: Any, X: Samples, distinct: DistinctRows) -> float:
         return float(model.gamma)
     if model.gamma == "auto" or model.kernel == "linear":
         return float(1 / X.shape[1])
-    spread = variance(as_rows(X), distinct.samples, distinct.weights)
+    spread = variance(as_rows(X), distinct.samples, distinct.weights, workers)
     if not math.isfinite(spread):
         raise KernelOverflowError
     return float(1 / (X.shape[1] * spread)) if spread else 1.0
@@ -58,10 +61,12 @@ def kernel_function(model: Any) -> KernelFunction | None:
     return KernelFunction(model.kernel, model._gamma, int(model.degree), float(model.coef0))
 
 
-def training_kernel(model: Any, X: Samples, samples: Indices) -> Kernel:
+def training_kernel(
+    model: Any, X: Samples, samples: Indices, workers: Workers | None = None
+) -> Kernel:
     """Return the kernel matrix of X[samples]."""
     if function := kernel_function(model):
-        return TiledKernel(function, as_rows(X), samples)
+        return TiledKernel(function, as_rows(X), samples, workers)
     if not callable(model.kernel):
         return StoredKernel.probing(MatrixSource(X), samples)
     if 8 * _num_samples(X) ** 2 <= model.cache_size * 2**20:

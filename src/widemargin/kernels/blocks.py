@@ -23,62 +23,83 @@ def empty_block(n_rows: int, n_columns: int, precision: Precision) -> Array:
 
 
 def copy_part(
-    matrix: Array, down: Indices, across: Indices, block: Array, workers: Workers
+    matrix: Array,
+    down: Indices,
+    across: Indices,
+    block: Array,
+    workers: Workers,
+    spare: Array | None = None,
 ) -> None:
-    """Write matrix[down][:, across] into the corner of `block`, with zeros to its right."""
+    """Write matrix[down][:, across] into the corner of `block`, with zeros to its right.
+
+    A row numbered ~i, which is negative, is row i of `spare`. That holds only what is `across`.
+    """
 
     def copy(piece: slice) -> None:
-        _copy_part(matrix, down[piece], across, block[piece])
+        _copy_part(matrix, matrix if spare is None else spare, down[piece], across, block[piece])
 
     _in_pieces(copy, len(down), len(down) * len(across), workers)
 
 
 def add_part(
-    matrix: Array, down: Indices, across: Indices, weights: Vector, sums: Vector, workers: Workers
+    matrix: Array,
+    down: Indices,
+    across: Indices,
+    weights: Vector,
+    sums: Vector,
+    workers: Workers,
+    spare: Array | None = None,
 ) -> None:
-    """Add weights @ matrix[down][:, across] to `sums`, one row after another."""
+    """Add weights @ matrix[down][:, across] to `sums`, one row after another. See `copy_part`."""
 
     def add(piece: slice) -> None:
-        _add_part(matrix, down, across[piece], weights, sums[piece])
+        others = matrix if spare is None else spare
+        _add_part(matrix, others, piece.start, down, across[piece], weights, sums[piece])
 
     _in_pieces(add, len(across), len(down) * len(across), workers)
 
 
 def _in_pieces(task: Callable[[slice], None], count: int, n_entries: int, workers: Workers) -> None:
-    n_threads = workers.n_threads if n_entries >= _LEAST_SHARED_ENTRIES else 1
-    workers.map(task, split(count, n_threads, at_most=max(count, 1)))
+    crew = workers.enlist(n_entries / _LEAST_SHARED_ENTRIES)
+    crew.map(task, split(count, crew.n_threads, at_most=max(count, 1)))
 
 
 @compiled
-def scatter_part(values: Array, across: Indices, matrix: Array) -> None:
-    """Write the corner of `values` into matrix[:, across]."""
-    for j in range(len(values)):
-        source, target = values[j], matrix[j]
-        for i in range(len(across)):
-            target[np.uintp(across[i])] = source[i]
-
-
-@compiled
-def _copy_part(matrix: Array, down: Indices, across: Indices, block: Array) -> None:
+def _copy_part(matrix: Array, spare: Array, down: Indices, across: Indices, block: Array) -> None:
     for j in range(len(down)):
-        source, target = matrix[down[j]], block[j]
-        for i in range(len(across)):
-            target[i] = element(source, across[i])
+        target = block[j]
+        if down[j] < 0:
+            source = spare[~down[j]]
+            for i in range(len(across)):
+                target[i] = source[i]
+        else:
+            source = matrix[down[j]]
+            for i in range(len(across)):
+                target[i] = element(source, across[i])
         for i in range(len(across), len(target)):
             target[i] = 0.0
 
 
 @compiled
-def _add_part(matrix: Array, down: Indices, across: Indices, weights: Vector, sums: Vector) -> None:
+def _add_part(
+    matrix: Array,
+    spare: Array,
+    start: int,
+    down: Indices,
+    across: Indices,
+    weights: Vector,
+    sums: Vector,
+) -> None:
     is_run = True  # adjacent values are read several times faster
     for i in range(len(across)):
         is_run &= across[i] == across[0] + i
     for j in range(len(down)):
-        source, weight = matrix[down[j]], weights[j]
-        if is_run:
-            source = source[across[0] :]
+        weight = weights[j]
+        if is_run or down[j] < 0:
+            source = spare[~down[j]][start:] if down[j] < 0 else matrix[down[j]][across[0] :]
             for i in range(len(across)):
                 sums[i] += weight * source[i]
         else:
+            source = matrix[down[j]]
             for i in range(len(across)):
                 sums[i] += weight * element(source, across[i])

@@ -15,7 +15,7 @@ import numpy as np
 
 from widemargin.arrays import Array, Indices, Precision, Vector
 from widemargin.compute.threads import Workers, split
-from widemargin.kernels.blocks import add_part, copy_part, empty_block, scatter_part
+from widemargin.kernels.blocks import add_part, copy_part, empty_block
 from widemargin.kernels.seam import BoundRows, Kernel
 
 # With more rows than this, a cache of the usual size holds too few columns to matter.
@@ -48,9 +48,7 @@ class CachedKernel:
         self.is_semidefinite = kernel.is_semidefinite
         self._capacity = int(min(self.n_rows, n_bytes / np.dtype(precision).itemsize / self.n_rows))
         self._n_at_once = min(self.n_rows, _ENTRIES_AT_ONCE // self.n_rows)
-        # Columns that do not fit pass through the rows after the stored ones.
-        n_passing = self._n_at_once if self._capacity < self.n_rows else 0
-        self.store = empty_block(self._capacity + n_passing + _SPARE_ROWS, self.n_rows, precision)
+        self.store = empty_block(self._capacity + _SPARE_ROWS, self.n_rows, precision)
         self._slots, self._n_stored = np.full(self.n_rows, -1), 0
         self._all_rows: WritableRows | None = None
 
@@ -68,8 +66,8 @@ class CachedKernel:
             return self._kernel.block(rows, precision, workers)
         bound = self._kernel.bind(rows, precision, workers, keep_bytes=np.inf)
         block = empty_block(len(rows), len(rows), precision)
-        for part, slots in self.load(rows, rows, bound, workers):
-            copy_part(self.store, slots, rows, block[part], workers)
+        for part, slots, spare in self.load(rows, rows, bound, workers):
+            copy_part(self.store, slots, rows, block[part], workers, spare)
         return block
 
     def bind(
@@ -82,27 +80,29 @@ class CachedKernel:
 
     def load(
         self, columns: Indices, rows: Indices, bound: WritableRows, workers: Workers
-    ) -> Iterator[tuple[slice, Indices]]:
-        """Yield parts of `columns`, and the rows of the store that hold them on `rows`."""
+    ) -> Iterator[tuple[slice, Indices, Array | None]]:
+        """Yield parts of `columns`, and the rows of the store that hold them on `rows`.
+
+        Those that do not fit are computed into a spare matrix, as `copy_part` reads it.
+        """
         for part in split(len(columns), 1, at_most=self._n_at_once):
             if part.start:
                 workers.check()
             self._admit(columns[part], workers)
             slots = self._slots[columns[part]]
-            missing = np.flatnonzero(slots < 0)
+            missing, spare = np.flatnonzero(slots < 0), None
             if len(missing):
-                values = empty_block(len(missing) + _SPARE_ROWS, len(rows), self._precision)
-                bound.write(columns[part][missing], values)
-                scatter_part(values[: len(missing)], rows, self.store[self._capacity :])
-                slots[missing] = self._capacity + np.arange(len(missing))
-            yield part, slots
+                spare = empty_block(len(missing) + _SPARE_ROWS, len(rows), self._precision)
+                bound.write(columns[part][missing], spare)
+                slots[missing] = ~np.arange(len(missing))
+            yield part, slots, spare
 
     def _admit(self, columns: Indices, workers: Workers) -> None:
         added = np.unique(columns[self._slots[columns] < 0])[: self._capacity - self._n_stored]
         if not len(added):
             return
         if self._all_rows is None:
-            untimed = workers.share(workers.n_threads, np.inf)  # `load` watches the clock
+            untimed = workers.until(np.inf)  # `load` watches the clock
             everything = np.arange(self.n_rows)
             self._all_rows = self._kernel.bind(
                 everything, self._precision, untimed, keep_bytes=np.inf
@@ -120,6 +120,6 @@ class _CachedRows:
 
     def accumulate(self, columns: Indices, weights: Vector) -> Vector:
         cache, sums = self._cache, np.zeros(len(self._rows))
-        for part, slots in cache.load(columns, self._rows, self._bound, self._workers):
-            add_part(cache.store, slots, self._rows, weights[part], sums, self._workers)
+        for part, slots, spare in cache.load(columns, self._rows, self._bound, self._workers):
+            add_part(cache.store, slots, self._rows, weights[part], sums, self._workers, spare)
         return sums

@@ -41,19 +41,19 @@ class TiledExpansion:
     def estimate(self, X: Samples, workers: Workers) -> tuple[Matrix, Vector]:
         n_samples = X.shape[0]
         if n_samples * self._kernel.n_rows * self._kernel.entry_cost >= _LEAST_ESTIMATED_WORK:
-            errors = self._single_errors(as_rows(X), n_samples)
+            errors = self._single_errors(as_rows(X), n_samples, workers)
             # Scores are of the order of one, so larger errors would leave most rows in doubt.
             if np.count_nonzero(errors < 1) > n_samples / 2:
                 return self._multiply(as_rows(X), n_samples, np.float32, workers), errors
         return self.evaluate(X, workers), np.zeros(n_samples)
 
-    def _single_errors(self, X: Rows, n_samples: int) -> Vector:
+    def _single_errors(self, X: Rows, n_samples: int, workers: Workers) -> Vector:
         """Bound the float32 error of each row's noisiest output."""
         kernel, function = self._kernel, self._kernel.function
         usable = np.isfinite(kernel.noise_factors[np.float32][0]).all()
         if function.is_distance and usable and self._column_errors[0] < _SMALL_ERROR:
             return np.full(n_samples, self._column_errors[0])
-        norms = measure(X, np.arange(n_samples), kernel.layout)
+        norms = measure(X, np.arange(n_samples), kernel.layout, workers)
         by_row, own_noise = function.noise(norms, np.float32)
         if not function.is_distance:
             return by_row * self._column_errors[0] if usable else np.full(n_samples, np.inf)

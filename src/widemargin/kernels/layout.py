@@ -12,6 +12,7 @@ from widemargin.arrays import Array, Indices, Vector
 from widemargin.compute.jit import compiled
 from widemargin.compute.rows import Rows, row_entry, row_length, short_runs
 from widemargin.compute.simd import element
+from widemargin.compute.threads import Workers
 from widemargin.kernels.functions import KernelFunction, Norms
 
 # Costs for each kernel value, in steps over one dense feature.
@@ -99,11 +100,14 @@ def _gather_dense(X: Rows, rows: Indices, places: Array, values: Array) -> None:
                 values[places[feature], index] = value
 
 
-def measure(X: Rows, rows: Indices, layout: Layout) -> Norms:
+def measure(X: Rows, rows: Indices, layout: Layout, workers: Workers | None = None) -> Norms:
     """Return the sizes of the rows, from which their rounding errors follow."""
-    norms, scratch = np.empty((4, len(rows))), np.empty(len(layout.centre))
-    for run in short_runs(X, len(rows)):
-        _measure_into(X, rows[run], layout, scratch, Norms(*norms[:, run]))
+    norms = np.empty((4, len(rows)))
+
+    def measure_run(run: slice) -> None:
+        _measure_into(X, rows[run], layout, np.empty(len(layout.centre)), Norms(*norms[:, run]))
+
+    (workers or Workers()).map(measure_run, short_runs(X, len(rows)))
     return Norms(*norms)
 
 

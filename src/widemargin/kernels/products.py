@@ -95,11 +95,9 @@ class Tiler(NamedTuple):
         return split(n_rows, n_threads, at_most=at_most, multiple=lanes_of(self.precision))
 
     def enlist(self, workers: Workers, n_entries: int) -> Workers:
-        """Return the workers, or just this thread if the job is small."""
+        """Return as many of the workers as pay on so many kernel values."""
         work = n_entries * self.layout.entry_cost * (2 if self.precision is np.float64 else 1)
-        if work >= _LEAST_SHARED_WORK or workers.n_threads == 1:
-            return workers
-        return workers.share(1, workers.deadline)
+        return workers.enlist(work / _LEAST_SHARED_WORK)
 
     def add(self, rows: Packed, chunk: Chunk, sums: Vector) -> None:
         """Add K[rows, chunk] @ weights to `sums`."""
@@ -128,6 +126,7 @@ class TiledRows:
         size = len(rows) * tiler.layout.entry_cost * np.dtype(tiler.precision).itemsize
         self._keeps = size <= keep_bytes
         self._packed: dict[int, Packed] = {}
+        self._n_cuts = workers.n_threads
 
     def multiply(self, chunks: list[Chunk], n_outputs: int = 1) -> Matrix:
         """Return the weighted sums of kernel values, with one row for each output."""
@@ -172,5 +171,5 @@ class TiledRows:
                 action(rows, piece.start, chunk, index * chunk_size)
 
         # Kept rows must be cut the same way each time, however large the job is.
-        n_threads = self._workers.n_threads if self._keeps else workers.n_threads
+        n_threads = self._n_cuts if self._keeps else workers.n_threads
         workers.map(run, tiler.pieces(n_rows, n_threads, at_most))

@@ -34,7 +34,9 @@ _LEAST_CACHED_COST = 100
 class TiledKernel:
     """The kernel matrix of X[rows]."""
 
-    def __init__(self, function: KernelFunction, X: Rows, rows: Indices) -> None:
+    def __init__(
+        self, function: KernelFunction, X: Rows, rows: Indices, workers: Workers | None = None
+    ) -> None:
         self.function = function
         self.layout = choose_layout(X, rows, function)
         if isinstance(X, DenseRows) and len(self.layout.centre) < X.n_features / 2:
@@ -44,7 +46,7 @@ class TiledKernel:
             precision: Tiler(self.layout, function.recipe(precision), precision)
             for precision in (np.float32, np.float64)
         }
-        norms = measure(X, rows, self.layout)
+        norms = measure(X, rows, self.layout, workers)
         self.noise_factors = {each: function.noise(norms, each) for each in self.tilers}
 
     @property

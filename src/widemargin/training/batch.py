@@ -1,5 +1,6 @@
 """Solves several problems on one kernel: side by side, and within one time limit."""
 
+import itertools
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -80,7 +81,7 @@ def solve_all(
             index, now = pending[position], time.monotonic()
             task, earlier = tasks[index], results[index].optimum if index in results else None
             share = min(1.0, n_abreast * sizes[index] / unstarted[position])
-            own = crew.share(workers.n_threads // n_abreast, now + share * (workers.deadline - now))
+            own = each.until(now + share * (workers.deadline - now))
             spent = earlier.solution.n_iter if earlier else 0
             found = solve(
                 task.formulate(),
@@ -94,8 +95,12 @@ def solve_all(
                 found = replace(found, solution=replace(found.solution, n_iter=n_iter))
             solved = Solved(task.rows, found)
             results[index] = solved if every_row or solved.ran_out_of_time else solved.on_support()
+            # Problems can differ tenfold in time, so the last ones inherit the idle threads.
+            n_running = min(n_abreast, len(pending) - next(finished))
+            each.grow(workers.n_threads // max(n_running, 1))
 
-        crew = workers.share(n_abreast, math.inf)
+        crew, finished = workers.share(n_abreast, math.inf), itertools.count(1)
+        each = crew.share(workers.n_threads // n_abreast, math.inf)
         crew.map(run, range(len(pending)))
 
     pending = sorted(range(len(tasks)), key=lambda index: -sizes[index])
