@@ -69,7 +69,10 @@ def reporting(data: Path | None = None) -> Iterator[None]:
         text = re.sub(r"Raise max_time.*", "Raise --max-time for a better model.", text)
         if text not in seen:
             seen.add(text)
-            say(f"Warning: {text}")
+            from tqdm import tqdm
+
+            with tqdm.external_write_mode(sys.stderr):  # which lifts any progress bar
+                say(f"Warning: {text}")
 
     try:
         with warnings.catch_warnings():

@@ -102,7 +102,7 @@ class Procedure:
                     baseline = trivial_prediction(self._y[train], has_classes=self._has_classes)
                     features = scaler.transform(self._X[test])
                     outcomes.append(judge(model, features, self._y[test], baseline, self._labels))
-                advance(1 / len(parts))
+                advance(1 / len(parts) if len(test) else 1.0)
         scaler, model = clone(search.best_estimator_)
         if self._has_classes:
             model.set_params(probability=True)
