@@ -11,7 +11,7 @@ import pytest
 import samples
 from commands import refusal, run
 from python_calamine import CalamineWorkbook
-from sample_tables import passengers
+from sample_tables import messages, passengers
 from sklearn.datasets import dump_svmlight_file
 
 from widemargin import load, read_table
@@ -85,6 +85,15 @@ def test_a_messy_copy_gives_the_same_bytes(trained, tmp_path):
     ).stdout
     assert (tmp_path / "m.wm").read_bytes() == trained[0].read_bytes()
     assert json.loads(printed)["accuracy"] == load("m.wm").scores_["accuracy"]
+
+
+def test_free_text_with_stray_quotes(tmp_path):
+    table = messages(300)
+    table.loc[[5, 250], "message"] = '"' + table["message"]
+    (tmp_path / "sms.tsv").write_text("\n".join(table["kind"] + "\t" + table["message"]))
+    summary = json.loads(run("train", "sms.tsv", "-t", 1, "-C", 3, "--json").stdout)
+    assert (summary["rows"], summary["kernel"]) == (300, "linear")
+    assert summary["accuracy"] > 0.95 > summary["baseline"]["accuracy"]
 
 
 def test_a_target_that_could_be_either_task():
