@@ -16,5 +16,6 @@ def refusal(*words):
     """Return the message of a command that must fail in one line, without a traceback."""
     result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
     assert result.exit_code in (1, 2), result.output
-    [message] = [line for line in result.stderr.splitlines() if not line.startswith("Warning")]
+    lines = result.stderr.splitlines()
+    [message] = [line for line in lines if not line.startswith(("Warning", "Compiling"))]
     return message

@@ -180,6 +180,13 @@ def test_labels_stay_as_spelt_and_stay_text():
     assert pd.read_parquet("out.parquet")["prediction"].tolist() == labels * 10
 
 
+def test_a_missing_extra_names_its_install_command(trained, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
+    message = refusal("predict", *trained[:2], "-o", "out.parquet")
+    assert re.search(r"pip install pyarrow.*pip install \"\.\[parquet]\"", message)
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_model_remembers_how_blanks_are_spelt():
     passengers().fillna({"Age": -999}).to_csv("data.csv", index=False)
     run("train", "data.csv", "-t", "Survived", "--missing", "-999", "-o", "m.wm", *QUICK)

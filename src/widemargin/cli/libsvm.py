@@ -59,7 +59,7 @@ def _add(name: str, files: str, text: str) -> None:
 
     @app.command(name, help=text, context_settings=settings, options_metavar=f"[FLAGS] {files}")
     def run(context: typer.Context) -> None:
-        with reporting():
+        with reporting(announces_compiling=name != "scale" and "-q" not in context.args):
             import_module(f"widemargin.libsvm.{name}").main(context.args)
 
 

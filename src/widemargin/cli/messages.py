@@ -7,13 +7,16 @@ import shlex
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import typer
 from typer.core import TyperGroup
 
+from widemargin.extras import MissingExtraError
+
+COMPILING = "Compiling for this processor. It takes some seconds, and is kept for later runs."
 _SWITCHES = {
     ("header", True): "--header",
     ("header", False): "--no-header",
@@ -31,6 +34,13 @@ def printable(text: object) -> str:
 
 def say(message: str) -> None:
     print(printable(_KEYWORD.sub(_as_option, message)), file=sys.stderr)
+
+
+def _say_above_bars(message: str) -> None:
+    from tqdm import tqdm
+
+    with tqdm.external_write_mode(sys.stderr):
+        say(message)
 
 
 def _as_option(keyword: re.Match[str]) -> str:
@@ -57,7 +67,7 @@ class BriefGroup(TyperGroup):
 
 
 @contextmanager
-def reporting(data: Path | None = None) -> Iterator[None]:
+def reporting(data: Path | None = None, *, announces_compiling: bool = True) -> Iterator[None]:
     """Run a command. An error that starts in lower case is about the file `data`."""
     for stream in sys.stdout, sys.stderr:
         if reconfigure := getattr(stream, "reconfigure", None):
@@ -69,13 +79,10 @@ def reporting(data: Path | None = None) -> Iterator[None]:
         text = re.sub(r"Raise max_time.*", "Raise --max-time for a better model.", text)
         if text not in seen:
             seen.add(text)
-            from tqdm import tqdm
-
-            with tqdm.external_write_mode(sys.stderr):  # which lifts any progress bar
-                say(f"Warning: {text}")
+            _say_above_bars(f"Warning: {text}")
 
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _announcing() if announces_compiling else nullcontext():
             warnings.showwarning = show
             warnings.simplefilter("always", UserWarning)
             yield
@@ -83,9 +90,28 @@ def reporting(data: Path | None = None) -> Iterator[None]:
     except BrokenPipeError:  # as in `widemargin predict ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise typer.Exit(1) from None
-    except (ValueError, OSError, MemoryError) as error:
+    except (ValueError, OSError, MemoryError, MissingExtraError) as error:
         say(f"Error: {_describe(error, data)}")
         raise typer.Exit(1) from None
+
+
+def _announcing() -> AbstractContextManager[Any]:
+    """Say so when Numba first has to compile, since the pause would look like a hang."""
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        has_spoken = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.has_spoken:
+                self.has_spoken = True
+                _say_above_bars(COMPILING)
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    installed: AbstractContextManager[Any] = event.install_listener("numba:compile", Announcer())
+    return installed
 
 
 def _describe(error: Exception, data: Path | None) -> str:

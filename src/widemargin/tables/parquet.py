@@ -7,18 +7,16 @@ from typing import Any
 
 import pandas as pd
 
+from widemargin.extras import needs_extra
 from widemargin.files import FileError, PathLike, open_bytes
 from widemargin.tables.names import distinct_names
 
 _CELLS_AT_ONCE = 2**21
 
 
-def import_pyarrow(path: PathLike) -> Any:
-    try:
+def import_pyarrow() -> Any:
+    with needs_extra("parquet", "pyarrow"):
         import pyarrow.parquet
-    except ImportError:
-        problem = "Parquet needs pyarrow. Run: pip install 'widemargin[parquet]'"
-        raise FileError.at(path, problem) from None
     return pyarrow
 
 
@@ -36,7 +34,7 @@ class Parquet:
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
-        pyarrow = import_pyarrow(self._path)
+        pyarrow = import_pyarrow()
         with open_bytes(self._path) as stream:
             is_compressed = not isinstance(stream, io.BufferedReader)  # and so slow to seek in
             try:

@@ -71,7 +71,7 @@ def _write_workbook(chunks: Chunks, stream: IO[bytes], path: PathLike) -> int:
 
 
 def _write_parquet(chunks: Chunks, stream: IO[bytes], path: PathLike) -> int:
-    pyarrow, n_rows = import_pyarrow(path), 0
+    pyarrow, n_rows = import_pyarrow(), 0
     tables = (pyarrow.Table.from_pandas(chunk, preserve_index=False) for chunk in chunks)
     first = next(tables)
     with pyarrow.parquet.ParquetWriter(stream, first.schema) as writer:
