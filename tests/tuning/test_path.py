@@ -14,7 +14,7 @@ from widemargin.dual.settings import Settings
 from widemargin.kernels.functions import KernelFunction
 from widemargin.kernels.tiled import TiledKernel
 from widemargin.training.multiclass import OneAgainstOne, find_sides
-from widemargin.tuning import path
+from widemargin.tuning import pair_groups, path
 from widemargin.tuning.path import Path, Storage
 from widemargin.tuning.problems import Problem, Problems
 
@@ -23,6 +23,7 @@ STORAGES = {
     "solver": None,
     "float64": Storage(np.float64, TOL),
     "float32": Storage(np.float32, TOL),  # too coarse at the largest C, so the solver takes over
+    "groups": Storage(np.float32, TOL, is_whole=False),
 }
 
 
@@ -48,6 +49,7 @@ def pairs(labels):
 
 @pytest.mark.parametrize("storage", STORAGES)
 def test_class_pairs(monkeypatch, storage):
+    monkeypatch.setattr(pair_groups, "BLOCK_ROWS", 300)
     monkeypatch.setattr(path, "_SCORES_AT_ONCE", 400)
     X, y = classes(800, 5)
     problems = pairs(y[:N_TRAINING])

@@ -23,8 +23,9 @@ from widemargin.tuning.search import Shape
 from widemargin.tuning.splits import Split
 from widemargin.tuning.trials import Stage, Walker
 
-# Folds stay open while they hold fewer values than this together, and five may in any case.
-_MOST_OPEN_VALUES, _LEAST_OPEN_FOLDS = 2**22, 5
+# Folds stay open while they hold fewer values than this together, and two may in any case.
+_MOST_OPEN_VALUES, _LEAST_OPEN_FOLDS = 2**22, 2
+_VALUES_A_ROW = 8  # a fold's weights, keys and positions
 _ROUGH_TOLERANCE = 0.1  # of the margin, or of the targets' spread
 _ROUGH_EFFORT = 100  # the most pair updates for each row
 # The more rows are held out, the less the few labels that the tolerance can flip matter. Past
@@ -42,7 +43,8 @@ class FoldStudy:
         method = method_read_by(inputs.scorer, inputs.model)
         self._needs_models = method not in ("predict", "decision_function")
         self._open = {0: (first := Fold(inputs, splits[0]))}
-        n_values = len(first.weights) if inputs.preprocessor is None else first.X.size
+        n_values = _VALUES_A_ROW * len(first.weights)
+        n_values += 0 if inputs.preprocessor is None else first.X.size
         self.most_open_folds = max(_LEAST_OPEN_FOLDS, _MOST_OPEN_VALUES // n_values)
         n_classes = 1 if inputs.classes is None else len(inputs.classes)
         self.shape = Shape(len(first.distinct), len(first.held), n_classes)
@@ -106,8 +108,8 @@ class FoldStudy:
         settings = Settings(tol, max_iter, bool(model.shrinking), memory_share * budget.cache_bytes)
         if self._needs_models:
             return ModelWalker(own, own.sample(stage.n_rows), parameters, settings)
-        is_small = budget.plan(stage).stores == "whole"
-        rows, problems, judge = own.pose(stage.n_rows, parameters.get("epsilon"), keep=is_small)
+        keep = budget.plan(stage).keeps_problems
+        rows, problems, judge = own.pose(stage.n_rows, parameters.get("epsilon"), keep=keep)
         samples = np.concatenate([own.distinct.samples[rows], own.held])
         kernel = own.kernel(parameters.get("gamma"), samples)
         # Only the whole solver keeps to a user's max_iter.

@@ -8,13 +8,19 @@ import numpy as np
 
 from widemargin.arrays import Vector
 from widemargin.kernels.seam import Kernel
+from widemargin.tuning.pair_groups import BLOCK_ROWS
 from widemargin.tuning.path import Storage
 from widemargin.tuning.trials import Stage
 
 # Storing pays for problems of up to this many rows, or of more if a value costs this much.
 _MOST_ROWS, _MOST_PAIR_ROWS, _COSTLY_VALUE = 2000, 1400, 100
 # Held-out rows are stored against every training row, though only support vectors need that.
-_MOST_VALUES_A_PROBLEM = 6e6
+_MOST_VALUES = 6e6  # for each problem
+# A variable's memory: with its problem, state and waiting results, or only as a checkpoint.
+_VARIABLE_BYTES, _CHECKPOINT_BYTES = 150, 50
+_MOST_KEPT_VARIABLES = 2**16  # in each open fold
+# The solver's blocks, without and with the columns that pass through its cache.
+_SOLVER_BYTES, _CACHING_SOLVER_BYTES = 20 * 2**20, 80 * 2**20
 # With fewer rows, one label that the tolerance flips moves the accuracy by about a thousandth.
 # Such a matrix is small enough for float64, and its problems are solved this much further.
 _FEW_ROWS, _POLISH = 1200, 1e-3
@@ -28,7 +34,8 @@ class Plan(NamedTuple):
     """How a stage's chains are run."""
 
     most_abreast: float
-    stores: Literal["whole"] | None = None
+    stores: Literal["whole", "groups"] | None = None
+    keeps_problems: bool = False  # from one gamma to the next
 
 
 @dataclass(frozen=True)
@@ -56,25 +63,31 @@ class Budget:
         is_costly = self.entry_cost >= _COSTLY_VALUE
         pays = is_costly or largest <= (_MOST_PAIR_ROWS if n_classes > 1 else _MOST_ROWS)
         room = self.cache_bytes / (stage.n_folds if stage.is_rough else 1)  # they advance together
+        n_variables = n_rows * (n_classes - 1 or self.n_problems)
 
         n_values = n_rows * (n_rows + self.n_held_out)
-        n_fitting = room // (n_values * (8 if self._is_small else 4))
-        if (
-            pays
-            and n_fitting
-            and (is_costly or n_values <= _MOST_VALUES_A_PROBLEM * self.n_problems)
-        ):
-            return Plan(n_fitting if n_values > _LEAST_STORED_ABREAST else 1, "whole")
+        n_fitting = room // (
+            _VARIABLE_BYTES * n_variables + n_values * (8 if self._is_small else 4)
+        )
+        if pays and n_fitting and (is_costly or n_values <= _MOST_VALUES * self.n_problems):
+            most_abreast = n_fitting if n_values > _LEAST_STORED_ABREAST else 1
+            return Plan(most_abreast, "whole", keeps_problems=n_variables <= _MOST_KEPT_VARIABLES)
 
-        cost = (n_rows * min(1, 2 / n_classes)) ** 2 * self.entry_cost
-        return Plan(math.inf if cost > _LEAST_COST_ABREAST else 1)
+        n_fitting = room // (_VARIABLE_BYTES * n_variables + 4 * max(largest, 2 * BLOCK_ROWS) ** 2)
+        if pays and n_fitting and n_classes > 1 and not self._is_small:
+            return Plan(n_fitting, "groups")
+
+        if (n_rows * min(1, 2 / n_classes)) ** 2 * self.entry_cost < _LEAST_COST_ABREAST:
+            return Plan(1)
+        n_bytes = _CACHING_SOLVER_BYTES if is_costly else _SOLVER_BYTES
+        return Plan(max(2, room // (n_bytes + _CHECKPOINT_BYTES * n_variables)))
 
     def storage(self, stage: Stage, kernel: Kernel, tol: float) -> Storage | None:
         """Return how to store a fold's kernel, unless no precision both suits it and fits."""
-        if not self.plan(stage).stores:
+        if not (stores := self.plan(stage).stores):
             return None
         if self._is_small and not stage.is_rough:
             return Storage(np.float64, _POLISH * tol)
         if self.n_training > _MOST_DOUBLE_ROWS and np.isfinite(kernel.noise(np.float32)).all():
-            return Storage(np.float32, tol)
+            return Storage(np.float32, tol, is_whole=stores == "whole")
         return Storage(np.float64, tol) if self._is_small else None

@@ -16,6 +16,7 @@ from widemargin.exceptions import KernelOverflowError
 from widemargin.kernels.seam import Kernel
 from widemargin.training.batch import Task, solve_all
 from widemargin.tuning.held_out import Model, evaluate
+from widemargin.tuning.pair_groups import PairGroups
 from widemargin.tuning.problems import Problems
 from widemargin.tuning.stored import StoredProblems
 from widemargin.tuning.trials import worst_status
@@ -29,6 +30,7 @@ class Storage(NamedTuple):
 
     precision: Precision
     tol: float
+    is_whole: bool = True  # otherwise a few classes at a time
 
 
 class Path:
@@ -41,7 +43,7 @@ class Path:
         self._whole, self._problems, self._settings = kernel, problems, settings
         self._training = kernel.subset(np.arange(len(problems.order)))
         self._storage = storage if kernel.is_semidefinite else None
-        self._stored: StoredProblems | None = None
+        self._stored: StoredProblems | PairGroups | None = None
         # By problem: where those that go to the solver start, and what it has found.
         self._starts: dict[int, Checkpoint | None] = dict.fromkeys(range(len(problems.each)))
         self._models: dict[int, Model] = {}
@@ -79,7 +81,11 @@ class Path:
     def _advance_stored(self, Cs: Sequence[float], workers: Workers) -> int:
         finite = [C for C in Cs if math.isfinite(C)]
         if self._storage and finite:
-            self._stored = StoredProblems(self._whole, self._problems, *self._storage)
+            precision, tol, is_whole = self._storage
+            if is_whole:
+                self._stored = StoredProblems(self._whole, self._problems, precision, tol)
+            else:
+                self._stored = PairGroups(self._training, self._problems, precision, tol)
             self._storage, self._starts = None, {}
         if self._stored is None or not self._stored.moving:
             return 0
