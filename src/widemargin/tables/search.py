@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from widemargin.arrays import Array, Indices, Samples
 from widemargin.estimators.tuned import SVCCV, SVRCV
-from widemargin.estimators.tuned_walkers import seconds_left
+from widemargin.estimators.tuned.walkers import seconds_left
 from widemargin.tables.choices import choose_class_weight, choose_scoring, needs_probabilities
 from widemargin.tables.columns import Column
 from widemargin.tables.folds import find_copies, make_folds

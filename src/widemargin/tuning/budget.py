@@ -1,6 +1,5 @@
 """Whether a stage's kernel matrices are stored, and how many of its chains run at once."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 

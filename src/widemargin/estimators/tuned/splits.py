@@ -12,7 +12,7 @@ from widemargin.arrays import Array, Samples
 from widemargin.compute.fingerprints import fingerprint
 from widemargin.compute.rows import as_rows
 from widemargin.compute.threads import Workers
-from widemargin.estimators.tuned_inputs import Inputs, splitter_for_groups
+from widemargin.estimators.tuned.inputs import Inputs, splitter_for_groups
 from widemargin.tuning.splits import Split, deal_folds, target_bands
 
 

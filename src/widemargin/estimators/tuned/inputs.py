@@ -15,7 +15,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from widemargin.arrays import Array, Samples, Vector
 from widemargin.estimators.kernel_validation import check_samples
-from widemargin.estimators.tuned_scoring import takes_weights
+from widemargin.estimators.tuned.scoring import takes_weights
 from widemargin.estimators.validation import check_targets, check_weights
 
 Metadata = dict[str, Any]

@@ -18,8 +18,8 @@ from widemargin.dual.problem import DualProblem
 from widemargin.estimators import kernel_choice
 from widemargin.estimators.kernel_validation import check_samples
 from widemargin.estimators.labels import weigh_classes
-from widemargin.estimators.tuned_inputs import Inputs
-from widemargin.estimators.tuned_scoring import Judge, class_judge, regression_judge
+from widemargin.estimators.tuned.inputs import Inputs
+from widemargin.estimators.tuned.scoring import Judge, class_judge, regression_judge
 from widemargin.kernels.seam import Kernel
 from widemargin.kernels.stored import take
 from widemargin.training.distinct import DistinctRows

@@ -14,8 +14,8 @@ from sklearn.pipeline import Pipeline
 from widemargin.arrays import Indices
 from widemargin.compute.threads import Workers
 from widemargin.dual.settings import Settings
-from widemargin.estimators.tuned_folds import Fold
-from widemargin.estimators.tuned_scoring import Judge
+from widemargin.estimators.tuned.folds import Fold
+from widemargin.estimators.tuned.scoring import Judge
 from widemargin.exceptions import NotSeparableError
 from widemargin.kernels.stored import take
 from widemargin.tuning.path import Path

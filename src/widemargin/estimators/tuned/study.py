@@ -9,10 +9,10 @@ import numpy as np
 
 from widemargin.dual.settings import UNLIMITED, Settings
 from widemargin.estimators.kernel_choice import is_named
-from widemargin.estimators.tuned_folds import Fold
-from widemargin.estimators.tuned_inputs import Inputs
-from widemargin.estimators.tuned_scoring import method_read_by
-from widemargin.estimators.tuned_walkers import ModelWalker, SolverWalker
+from widemargin.estimators.tuned.folds import Fold
+from widemargin.estimators.tuned.inputs import Inputs
+from widemargin.estimators.tuned.scoring import method_read_by
+from widemargin.estimators.tuned.walkers import ModelWalker, SolverWalker
 from widemargin.kernels.stored import StoredKernel
 from widemargin.training.multiclass import OneAgainstOne, choose_scheme
 from widemargin.tuning.budget import Budget

@@ -13,7 +13,7 @@ from widemargin.estimators.classifier_base import _has_probabilities
 from widemargin.estimators.classifiers import SVC
 from widemargin.estimators.regressors import SVR
 from widemargin.estimators.templates import filled_from
-from widemargin.estimators.tuned_base import Search, search_constraints
+from widemargin.estimators.tuned.base import Search, search_constraints
 from widemargin.kernels.stored import KernelCallable
 
 Values: TypeAlias = int | float | str | Sequence[float | str] | Array

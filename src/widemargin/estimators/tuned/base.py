@@ -22,11 +22,11 @@ from widemargin.arrays import Array, Vector
 from widemargin.compute.threads import Workers, count_threads
 from widemargin.estimators.fitting import Machine
 from widemargin.estimators.kernel_validation import constraints
-from widemargin.estimators.tuned_inputs import Inputs, check_axis, read_inputs, router_of
-from widemargin.estimators.tuned_scoring import find_scorer
-from widemargin.estimators.tuned_splits import make_splits
-from widemargin.estimators.tuned_study import FoldStudy
-from widemargin.estimators.tuned_walkers import seconds_left, with_preprocessor
+from widemargin.estimators.tuned.inputs import Inputs, check_axis, read_inputs, router_of
+from widemargin.estimators.tuned.scoring import find_scorer
+from widemargin.estimators.tuned.splits import make_splits
+from widemargin.estimators.tuned.study import FoldStudy
+from widemargin.estimators.tuned.walkers import seconds_left, with_preprocessor
 from widemargin.solution import Solution
 from widemargin.training.progress import share_bar
 from widemargin.tuning.chains import Runner
