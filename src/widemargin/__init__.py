@@ -35,8 +35,11 @@ __all__ = [
     "OneClassSVM",
     "Solution",
     "TableSVM",
+    "datasets",
+    "explain",
     "l1_min_c",
     "load",
+    "plot",
     "read_table",
     "save",
     "to_sklearn",
@@ -63,9 +66,12 @@ _HOMES = {
     "NotSeparableError": "exceptions",
     "Solution": "solution",
 }
+_MODULES = "datasets", "explain", "plot"
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
