@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from widemargin.arrays import Array
+from widemargin.arrays import Array, Matrix
 from widemargin.compute.simd import aligned_empty
 from widemargin.dual.newton import MOST_FREE, newton_descent
 from widemargin.dual.selection import Variables, find_extremes
 from widemargin.dual.smo import run_smo, workspace_rows
-from widemargin.kernels.seam import ROUNDOFF
+from widemargin.kernels.seam import ROUNDOFF, Block
 
 # In SMO steps for each variable of the working set.
 _LONG_BURST, _SHORT_BURST, _MOST_STEPS = 4, 1 / 8, 50
@@ -27,25 +27,23 @@ class WorkingSetSolver:
         self._credit = 0.0
         self._newton_pays = False
 
-    def solve(self, block: Array, variables: Variables, goal: float, max_steps: int) -> int:
+    def solve(self, block: Block, variables: Variables, goal: float, max_steps: int) -> int:
         """Bring the gap of `variables` down towards `goal`, and return the SMO steps taken."""
         size, n_groups = len(variables.scores), len(variables.edges) - 1
-        roundoff, n_rows = ROUNDOFF[block.dtype.type], workspace_rows(n_groups)
-        work = aligned_empty(n_rows * block.shape[1], block.dtype).reshape(n_rows, -1)
         extremes = np.empty((n_groups, 2))
         n_steps, max_steps = 0, min(max_steps, _MOST_STEPS * size)
         while n_steps < max_steps and (gap := find_extremes(variables, extremes)) > goal:
             burst = 8 + int(size * (_SHORT_BURST if self._newton_pays else _LONG_BURST))
             allowed, before = min(burst, max_steps - n_steps), _snapshot(variables)
-            taken = run_smo(block, variables, extremes, gap, goal, allowed, roundoff, work)
+            taken = _take_steps(block, variables, extremes, gap, goal, allowed)
             n_steps += taken
             if taken < burst:
                 break
             self._credit += taken
-            self._try_newton(block, variables, roundoff, _gain(before, variables) / taken)
+            self._try_newton(block, variables, _gain(before, variables) / taken)
         return n_steps
 
-    def _try_newton(self, block: Array, variables: Variables, roundoff: float, rate: float) -> None:
+    def _try_newton(self, block: Block, variables: Variables, rate: float) -> None:
         """`rate` is what SMO has just gained in each step."""
         coefficients, _, lower, upper, _ = variables
         n_free = int(np.count_nonzero((lower < coefficients) & (coefficients < upper)))
@@ -55,10 +53,22 @@ class WorkingSetSolver:
             return
         self._check()
         before = _snapshot(variables)
-        newton_descent(block, variables, roundoff, self._check)
+        values = block if isinstance(block, np.ndarray) else block.to_host()
+        newton_descent(values, variables, ROUNDOFF[block.dtype.type], self._check)
         saved = _gain(before, variables) / rate if rate > 0 else 0.0
         self._credit = min(self._credit - cost + max(0.0, saved), 8 * cost)
         self._newton_pays = self._credit >= cost
+
+
+def _take_steps(
+    block: Block, variables: Variables, extremes: Matrix, gap: float, goal: float, max_steps: int
+) -> int:
+    """Run SMO where the block lies."""
+    if not isinstance(block, np.ndarray):
+        return block.run_smo(variables, extremes, gap, goal, max_steps)
+    roundoff, n_rows = ROUNDOFF[block.dtype.type], workspace_rows(len(extremes))
+    work = aligned_empty(n_rows * block.shape[1], block.dtype).reshape(n_rows, -1)
+    return run_smo(block, variables, extremes, gap, goal, max_steps, roundoff, work)
 
 
 def _snapshot(variables: Variables) -> tuple[Array, Array]:

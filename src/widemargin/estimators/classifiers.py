@@ -66,6 +66,7 @@ class SVC(KernelClassifier):
         max_iter: int = -1,
         max_time: float | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
         warm_start: bool = False,
     ) -> None:
         self._set_parameters(locals())
@@ -134,6 +135,7 @@ class NuSVC(KernelClassifier):
         max_iter: int = -1,
         max_time: float | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
         warm_start: bool = False,
     ) -> None:
         self._set_parameters(locals())

@@ -41,7 +41,9 @@ class Layout(NamedTuple):
     entry_cost: float  # of one kernel value
 
 
-def choose_layout(X: Rows, rows: Indices, function: KernelFunction) -> Layout:
+def choose_layout(
+    X: Rows, rows: Indices, function: KernelFunction, *, all_dense: bool = False
+) -> Layout:
     """Lay out the features for the given rows of X."""
     sample = rows[:: max(1, len(rows) // _SAMPLE_ROWS)].copy()
     density = _survey(X, sample)[0] / max(len(sample), 1)
@@ -52,7 +54,7 @@ def choose_layout(X: Rows, rows: Indices, function: KernelFunction) -> Layout:
         rare[:] = False
     sparse_cost = _SPARSE_LOOP_COST + common_cost[~dense & ~rare].sum()
     sparse_cost += rare_cost[rare].sum() + _RARE_LOOP_COST * rare.any()
-    if sparse_cost >= np.count_nonzero(~dense):
+    if all_dense or sparse_cost >= np.count_nonzero(~dense):
         dense[:], sparse_cost = True, 0.0
     elif function.is_distance:
         largest = np.where(dense, 0.0, _survey(X, rows)[1])
