@@ -25,7 +25,7 @@ def no_cupy(monkeypatch):
 @pytest.mark.usefixtures("no_cupy")
 @pytest.mark.parametrize("kind", [SVC, NuSVC, SVR, NuSVR, OneClassSVM])
 def test_no_cupy(kind):
-    with pytest.raises(RuntimeError, match=r'CuPy cannot be imported.*"widemargin\[cuda\]"'):
+    with pytest.raises(RuntimeError, match=r'CuPy cannot be imported.*"\.\[cuda\]"'):
         kind(device="cuda").fit(X, Y)
 
 

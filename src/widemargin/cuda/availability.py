@@ -3,7 +3,7 @@
 from importlib import import_module
 from importlib.util import find_spec
 
-_INSTALL = 'Install them with: pip install "widemargin[cuda]".'
+_INSTALL = 'Install the extra from widemargin\'s folder: pip install ".[cuda]".'
 
 
 def find_obstacle() -> str | None:

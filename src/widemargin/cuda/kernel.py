@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from widemargin.arrays import Array, Indices, Matrix, Precision, Vector
-from widemargin.compute.rows import DenseRows, Rows
+from widemargin.compute.rows import Rows
 from widemargin.compute.simd import round_up
 from widemargin.compute.threads import Workers
 from widemargin.cuda import smo
@@ -31,7 +31,7 @@ class CudaKernel(NamedKernel, RemoteKernel):
     most_abreast = 4
 
     def __init__(self, function: KernelFunction, X: Rows, rows: Indices, workers: Workers) -> None:
-        n_samples = len(X.values) if isinstance(X, DenseRows) else len(X.starts) - 1
+        n_samples = X.n_rows
         everything, device = np.arange(n_samples), current_device()
         require_room(n_samples, X.n_features, device)  # before any pass over the values
         layout = choose_layout(X, rows, function, all_dense=True)

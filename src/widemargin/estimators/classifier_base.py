@@ -16,7 +16,7 @@ from widemargin.dual.problem import DualProblem
 from widemargin.estimators.base import Job, KernelMachine, Outcome
 from widemargin.estimators.devices import on_host
 from widemargin.estimators.kernel_validation import check_samples
-from widemargin.estimators.labels import encode_classes, weigh_classes
+from widemargin.estimators.labels import check_two_classes, encode_classes, weigh_classes
 from widemargin.estimators.validation import check_targets, check_weights
 from widemargin.exceptions import NotSeparableError
 from widemargin.training.calibration import Calibration
@@ -53,11 +53,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
 
     def _check_feasible(self, totals: Vector) -> None:
         """Raise unless the classes, with these total sample weights, pose a problem."""
-        if np.count_nonzero(totals * self.class_weight_) < 2:
-            raise ValueError(
-                "Invalid input - all samples with positive weights belong to the same class. "
-                "Give a positive sample weight and class weight to at least two classes."
-            )
+        check_two_classes(totals * self.class_weight_)
 
     def _explain_no_margin(self) -> str:
         raise NotImplementedError

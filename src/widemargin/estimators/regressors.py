@@ -3,10 +3,8 @@
 import math
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
-from sklearn.utils import assert_all_finite
 
 from widemargin.arrays import Vector
 from widemargin.dual import formulations
@@ -15,7 +13,7 @@ from widemargin.estimators.devices import on_host
 from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.kernel_validation import check_samples, constraints
 from widemargin.estimators.single_problem import SingleProblemMachine
-from widemargin.estimators.validation import check_targets, check_weights
+from widemargin.estimators.validation import check_numeric_targets, check_weights
 from widemargin.kernels.stored import KernelCallable
 
 
@@ -44,8 +42,7 @@ class KernelRegressor(RegressorMixin, SingleProblemMachine):
         """
         with self._fitting() as workers:
             X = check_samples(self, X, reset=True)
-            targets = check_targets(self, on_host(y), X).astype(np.float64)
-            assert_all_finite(targets, input_name="y")  # objects may have become NaN
+            targets = check_numeric_targets(self, on_host(y), X)
             weights = check_weights(on_host(sample_weight), X)
             self._fit_problem(
                 X, targets, weights, workers, cost=float(self.C), formulate=self._formulate

@@ -1,13 +1,17 @@
 """Prediction with the linear kernel, whose support vectors add up to one weight vector."""
 
+import math
+
 import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import safe_sparse_dot
 
 from widemargin.arrays import Matrix, Samples, Vector
-from widemargin.compute.threads import Workers, split
+from widemargin.compute.products import linear_scores
+from widemargin.compute.threads import Workers
 
-_VALUES_AT_ONCE = 2**20  # other dtypes are converted to float64 this many at a time
+# Dense directions multiply faster, but many classes by many features could fill the memory.
+_MOST_DENSE_VALUES = 2**24
 
 
 class LinearExpansion:
@@ -15,12 +19,13 @@ class LinearExpansion:
 
     def __init__(self, vectors: Samples, weights: sparse.csr_array) -> None:
         self.directions = weights.T @ vectors
+        if sparse.issparse(vectors) and math.prod(self.directions.shape) <= _MOST_DENSE_VALUES:
+            self.directions = self.directions.toarray()
 
     def evaluate(self, X: Samples, workers: Workers) -> Matrix:
-        if sparse.issparse(X) or X.dtype == np.float64:
+        if sparse.issparse(self.directions):
             return np.asarray(safe_sparse_dot(X, self.directions.T, dense_output=True))
-        pieces = split(len(X), 1, at_most=1 + _VALUES_AT_ONCE // X.shape[1])
-        return np.vstack([self.evaluate(X[piece].astype(np.float64), workers) for piece in pieces])
+        return linear_scores(X, self.directions, workers)
 
     def estimate(self, X: Samples, workers: Workers) -> tuple[Matrix, Vector]:
         return self.evaluate(X, workers), np.zeros(X.shape[0])

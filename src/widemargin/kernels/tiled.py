@@ -37,7 +37,7 @@ class TiledKernel(NamedKernel):
     ) -> None:
         layout = choose_layout(X, rows, function)
         if isinstance(X, DenseRows) and len(layout.centre) < X.n_features / 2:
-            X, rows = to_sparse(X, rows), np.arange(len(rows))  # skip the zeros once, not often
+            X, rows = to_sparse(X, rows, workers), np.arange(len(rows))  # skip the zeros once
         super().__init__(function, layout, X, rows, workers)
 
     def cached(self, n_bytes: float) -> Kernel:
