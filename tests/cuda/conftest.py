@@ -7,5 +7,5 @@ from widemargin.cuda.availability import find_obstacle
 def cupy():
     """CuPy, with a GPU to run on."""
     if obstacle := find_obstacle():
-        pytest.skip(f"this test {obstacle}")
+        pytest.skip(f"needs a GPU. {obstacle}")
     return pytest.importorskip("cupy")

@@ -25,19 +25,22 @@ def no_cupy(monkeypatch):
 @pytest.mark.usefixtures("no_cupy")
 @pytest.mark.parametrize("kind", [SVC, NuSVC, SVR, NuSVR, OneClassSVM])
 def test_no_cupy(kind):
-    with pytest.raises(RuntimeError, match=r'CuPy cannot be imported.*"\.\[cuda\]"'):
+    with pytest.raises(ImportError, match=r'cupy.*pip install "\.\[cuda\]"'):
         kind(device="cuda").fit(X, Y)
 
 
 @pytest.mark.parametrize(
-    ("spec", "message"),
-    [(None, "numba-cuda is not installed"), ("found", "no usable NVIDIA GPU.*InsufficientDriver")],
+    ("module", "error", "message"),
+    [
+        (None, ImportError, "numba_cuda.*pip install"),
+        (SimpleNamespace(), RuntimeError, "no usable NVIDIA GPU.*InsufficientDriver"),
+    ],
 )
-def test_no_numba_cuda_or_no_gpu(spec, message, monkeypatch):
+def test_no_numba_cuda_or_no_gpu(module, error, message, monkeypatch):
     runtime = SimpleNamespace(memGetInfo=no_driver)
     monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(cuda=SimpleNamespace(runtime=runtime)))
-    monkeypatch.setattr("widemargin.cuda.availability.find_spec", lambda name: spec)
-    with pytest.raises(RuntimeError, match=message):
+    monkeypatch.setitem(sys.modules, "numba_cuda", module)
+    with pytest.raises(error, match=message):
         SVC(device="cuda").fit(X, Y)
 
 
