@@ -1,14 +1,17 @@
 """What surrounds every fit: the clock, the threads, and a warning if it stopped early."""
 
+import inspect
 import math
 import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils._param_validation import validate_parameter_constraints
 
 from widemargin.compute.threads import Workers, count_threads
 
@@ -29,6 +32,12 @@ _ADVICE = {
 }
 
 
+@cache
+def _defaults(kind: Any) -> dict[str, Any]:
+    parameters = inspect.signature(kind.__init__).parameters
+    return {name: parameters[name].default for name in kind._get_param_names()}
+
+
 class Machine(BaseEstimator):
     """Base of the estimators that take `max_time` and `n_jobs`, and fill in `solutions_`."""
 
@@ -36,6 +45,14 @@ class Machine(BaseEstimator):
         for name, value in parameters.items():
             if name not in ("self", "__class__"):
                 setattr(self, name, value)
+
+    def _validate_params(self) -> None:
+        """Check only what differs from its default: all of them would double a small fit."""
+        defaults = _defaults(type(self)).items()
+        given = {
+            name: value for name, usual in defaults if (value := getattr(self, name)) is not usual
+        }
+        validate_parameter_constraints(self._parameter_constraints, given, type(self).__name__)
 
     @contextmanager
     def _fitting(self) -> Iterator[Workers]:
@@ -49,8 +66,9 @@ class Machine(BaseEstimator):
             self.__dict__.clear()
             self.__dict__.update(before)
             raise
+        statuses = {solution.status for solution in self.solutions_}
         for status, advice in self._advice().items():
-            if any(solution.status == status for solution in self.solutions_):
+            if status in statuses:
                 warnings.warn(advice.format_map(vars(self)), ConvergenceWarning, stacklevel=4)
 
     def _advice(self) -> dict[str, str]:

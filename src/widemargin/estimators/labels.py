@@ -8,28 +8,44 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from widemargin.arrays import Array, Indices, Vector
 
+_MOST_COUNTED = 4096
+
 
 def encode_classes(y: Array) -> tuple[Array, Indices]:
     """Return the sorted classes, and each sample's position among them."""
-    if y.dtype.kind not in "biu" or len(y) < 1000:  # slow, and integers always pass
+    counted = _count_classes(y)
+    # scikit-learn's check is slow. It passes whole numbers and text, and warns if most differ.
+    if counted is None and y.dtype.kind not in "biuU":
         check_classification_targets(y)
-    if (
-        y.dtype.kind in "iu"
-        and 0 <= int(y.max()) - (least := int(y.min())) < 256
-        and abs(least) < 2**31
-    ):
-        offsets = y.astype(np.intp) - least  # counting is much faster than sorting
-        is_present = np.bincount(offsets) > 0
-        classes = (np.flatnonzero(is_present) + least).astype(y.dtype)
-        labels = offsets if is_present.all() else (np.cumsum(is_present) - 1)[offsets]
-    else:
-        classes = np.unique(y)
-        labels = np.searchsorted(classes, y)
+    classes, labels = counted or _sort_classes(y)
+    if 2 * len(classes) > len(y) and (counted or y.dtype.kind in "biuU"):
+        check_classification_targets(y)
     if len(classes) < 2:
         raise ValueError(
             f"The number of classes has to be greater than one; got {len(classes)} class"
         )
     return classes, labels
+
+
+def _count_classes(y: Array) -> tuple[Array, Indices] | None:
+    """Encode a short range of whole numbers by counting, which is much faster than sorting."""
+    if y.dtype.kind not in "iuf":
+        return None
+    least, most = float(y.min()), float(y.max())
+    if not (most - least < _MOST_COUNTED and abs(least) < 2**31):
+        return None
+    offsets = y.astype(np.intp)
+    if y.dtype.kind == "f" and (offsets != y).any():
+        return None
+    offsets -= int(least)
+    is_present = np.bincount(offsets) > 0
+    classes = (is_present.nonzero()[0] + int(least)).astype(y.dtype)
+    return classes, offsets if len(classes) == len(is_present) else is_present.cumsum()[offsets] - 1
+
+
+def _sort_classes(y: Array) -> tuple[Array, Indices]:
+    classes = np.unique(y)
+    return classes, np.searchsorted(classes, y)
 
 
 def weigh_classes(class_weight: Any, classes: Array, totals: Vector) -> Vector:

@@ -4,7 +4,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import assert_all_finite
 from sklearn.utils._param_validation import Interval, StrOptions
@@ -17,9 +16,15 @@ from sklearn.utils.validation import (
 )
 
 from widemargin.arrays import Array, Samples, Vector
-
-# These are read as they are. Anything else is converted to the first.
-_DTYPES = [np.float64, np.float32, np.int64, np.int32, np.int16, np.int8, np.uint8, np.uint16]
+from widemargin.compute.storage import in_row_order, is_canonical
+from widemargin.compute.threads import Workers, count_threads
+from widemargin.estimators.plain import (
+    DTYPES,
+    has_fitted_features,
+    is_finite,
+    plain_matrix,
+    plain_vector,
+)
 
 CONSTRAINTS: dict[str, list[Any]] = {
     "C": [Interval(Real, 0, None, closed="right")],
@@ -39,26 +44,36 @@ CONSTRAINTS: dict[str, list[Any]] = {
 }
 
 
-def check_matrix(estimator: BaseEstimator, X: Any, *, reset: bool, finite: bool = True) -> Samples:
+def check_matrix(
+    estimator: BaseEstimator, X: Any, *, reset: bool, finite: bool = True, by_rows: bool = True
+) -> Samples:
     """Return X as a finite array or canonical CSR matrix. The caller's is never changed.
 
     `finite=False` saves a pass over X, for a caller whose own first pass shows NaN and inf.
+    `by_rows=False` saves a copy, for one that reads arrays in any order.
     """
-    X = validate_data(
-        estimator,
-        X,
-        accept_sparse="csr",
-        dtype=_DTYPES,
-        order="C",
-        reset=reset,
-        ensure_all_finite=finite,
-    )
-    if sparse.issparse(X):
-        X = type(X)(X)  # shares the arrays, but the checks below then leave the caller's alone
-        X.check_format(full_check=True)  # compiled code trusts the indices
-        if not X.has_canonical_format:
-            X = X.copy()
-            X.sum_duplicates()
+    matrix = plain_matrix(X)
+    if matrix is None or (finite and not is_finite(_values(matrix))):
+        matrix = validate_data(
+            estimator, X, accept_sparse="csr", dtype=DTYPES, reset=reset, ensure_all_finite=finite
+        )
+    elif reset or not has_fitted_features(estimator, X, matrix.shape[1]):
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+    if not isinstance(matrix, np.ndarray):
+        return matrix if is_canonical(matrix) else _made_canonical(matrix)
+    if matrix.flags.c_contiguous or not by_rows:
+        return matrix
+    return in_row_order(matrix, Workers(count_threads(getattr(estimator, "n_jobs", None))))
+
+
+def _values(X: Samples) -> Array:
+    return X if isinstance(X, np.ndarray) else np.asarray(X.data)
+
+
+def _made_canonical(X: Samples) -> Samples:
+    X = type(X)(X, copy=True)
+    X.check_format(full_check=True)  # compiled code trusts the indices
+    X.sum_duplicates()
     return X
 
 
@@ -69,6 +84,8 @@ def check_targets(estimator: BaseEstimator, y: Any, X: Samples) -> Array:
             f"This {type(estimator).__name__} estimator requires y to be passed, "
             "but the target y is None."
         )
+    if (targets := plain_vector(y, _num_samples(X))) is not None:
+        return targets
     targets = _check_y(y, estimator=estimator)
     check_consistent_length(X, targets)
     return np.asarray(targets)
@@ -77,7 +94,8 @@ def check_targets(estimator: BaseEstimator, y: Any, X: Samples) -> Array:
 def check_numeric_targets(estimator: BaseEstimator, y: Any, X: Samples) -> Vector:
     """Return y as a new vector of finite floats."""
     targets = check_targets(estimator, y, X).astype(np.float64)
-    assert_all_finite(targets, input_name="y")  # objects may have become NaN
+    if not is_finite(targets):  # objects may have become NaN
+        assert_all_finite(targets, input_name="y")
     return targets
 
 
@@ -86,9 +104,11 @@ def check_weights(sample_weight: Any, X: Samples) -> Vector:
     n_samples = _num_samples(X)
     if sample_weight is None:
         return np.ones(n_samples)
-    weights = _check_sample_weight(
-        sample_weight, np.empty(n_samples), dtype=np.float64, allow_all_zero_weights=True
-    )
+    weights = plain_vector(sample_weight, n_samples)
+    if weights is None or weights.dtype != np.float64:
+        weights = _check_sample_weight(
+            sample_weight, np.empty(n_samples), dtype=np.float64, allow_all_zero_weights=True
+        )
     if np.any(weights > 0):
         return np.asarray(np.maximum(weights, 0.0))
     raise ValueError(
