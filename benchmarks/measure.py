@@ -36,6 +36,16 @@ def measure(function, *arguments):
     return seconds, _megabytes("VmHWM") - before if _STATUS.exists() else float("nan")
 
 
+def best_time(call, seconds=0.02):
+    """Return the least time of a call that is repeated for some seconds, and thrice if short."""
+    times = []
+    while sum(times) < seconds or (len(times) < 3 and sum(times) < 5 * seconds):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
 def describe_machine():
     processor, info = platform.processor(), Path("/proc/cpuinfo")
     if info.exists() and (name := re.search(r"model name\s*: (.*)", info.read_text())):

@@ -41,8 +41,9 @@ class Libsvm:
     def fit(self, X, y):
         from libsvm import svmutil
 
+        X = X if sparse.issparse(X) else np.asarray(X)
         options = f"{self.options} -g {self.gamma or scale_gamma(X)}"
-        self.model = svmutil.svm_train(y.astype(float), sparse.csr_matrix(X), options)
+        self.model = svmutil.svm_train(np.asarray(y, float), sparse.csr_matrix(X), options)
         self.support_ = np.array(self.model.get_sv_indices()) - 1
         self.dual_coef_ = np.array(self.model.get_sv_coef()).T
         return self
