@@ -19,7 +19,7 @@ from run import LARGEST_SHORTFALL, line
 
 REPEATS = 5
 TOLERANCES = (1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
-LONG_RUN = 0.5  # seconds; a peer this slow is not repeated
+LONG_RUN = 1.0  # seconds; a peer this slow is neither repeated nor made more accurate
 NAMES = {"sklearn": "scikit-learn"}
 
 
@@ -32,17 +32,17 @@ def timed(fit):
 def qualify(peer, shortfall, to_beat):
     """Return the peer's time and fit at its loosest tolerance that is as accurate as we are.
 
-    If none is, it runs at its default. That is all that is tried of a peer that cannot win.
+    If none is, or none within the time that it is given, it runs at its default.
     """
-    default, model = timed(partial(peer.fit, None))
-    is_accurate = shortfall(model) >= -LARGEST_SHORTFALL
-    for tol in TOLERANCES if is_accurate or default < to_beat else ():
+    for tol in TOLERANCES:
         seconds, model = timed(partial(peer.fit, tol))
         if shortfall(model) >= -LARGEST_SHORTFALL:
             return seconds, partial(peer.fit, tol)
-        if is_accurate and seconds > min(default, to_beat):
+        if seconds > to_beat and (peer.library == "skglm" or tol == TOLERANCES[0]):
+            return math.inf, None  # its default is tighter, and so slower still
+        if seconds > min(2 * to_beat, LONG_RUN):
             break
-    return default, partial(peer.fit, None)
+    return timed(partial(peer.fit, None))[0], partial(peer.fit, None)
 
 
 def race(case, folder):
@@ -61,10 +61,10 @@ def race(case, folder):
 
     release_memory()
     megabytes = measure(ours)[1]
-    times = {ours: [], free: [], fastest: [theirs]}
-    for _ in range(REPEATS):
-        for fit in [ours, free] + [fastest] * (theirs < LONG_RUN):
-            time.sleep(0.1 * (fit is ours and library == "sklearn"))  # for BLAS to stop spinning
+    times, worse = {ours: [], free: [], fastest: [theirs]}, shortfall(fastest())
+    for repeat in range(REPEATS):
+        for fit in [ours, free] + [fastest] * (theirs * (1 + repeat) < LONG_RUN):
+            time.sleep(0.1 * (fit is ours and case.loss == "log_loss"))  # BLAS stops spinning
             times[fit].append(timed(fit)[0])
     mine, theirs = min(times[ours]), min(times[fastest])
     usual = min(entry[0] for entry in entries if entry[2] == "sklearn")
@@ -75,7 +75,7 @@ def race(case, folder):
         "Fastest peer": f"{theirs:.3g} {NAMES.get(library, library)}",
         "ours": mine,
         "Ratio": theirs / mine,
-        "Shortfall": shortfall(fastest()),
+        "Shortfall": worse,
         "Free intercept": f"{min(times[free]) / mine:.2f}",
         "MB": f"{megabytes:.0f}",
     }

@@ -9,12 +9,11 @@ Dense rows list their zeros too. Values come as float64, with no converted copy 
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy import sparse
 
 from widemargin.arrays import Array, Indices, Samples, Vector
 from widemargin.compute.jit import compiled, inlined, method
-from widemargin.compute.runs import add_run, dot_run, nonzero_bits, prefetch
+from widemargin.compute.runs import add_run, dot_run, nonzero_bits, prefetch, take_lowest
 from widemargin.compute.simd import element, fma
 from widemargin.compute.threads import Workers, split
 
@@ -116,6 +115,13 @@ def as_rows(X: Samples) -> Rows:
     return DenseRows(_frozen(X), X.shape[1])
 
 
+def as_matrix(X: Rows) -> Samples:
+    """Unwrap the rows, for NumPy or SciPy."""
+    if isinstance(X, DenseRows):
+        return X.values
+    return sparse.csr_array(X[:3], (X.n_rows, X.n_features))
+
+
 def count_stored(X: Rows, rows: Indices) -> int:
     """Return how many entries the rows list, explicit zeros included."""
     if isinstance(X, DenseRows):
@@ -153,10 +159,10 @@ def _copy_nonzeros(
         for first in range(0, X.n_features, 64):
             bits = nonzero_bits(X.values, start + first, min(64, X.n_features - first))
             while bits:
-                feature = first + np.intp(trailing_zeros(bits))
+                feature, bits = take_lowest(bits, first)
                 features[np.uintp(count)] = feature
                 values[np.uintp(count)] = element(X.values, start + feature)
-                bits, count = bits & (bits - np.uint64(1)), count + 1
+                count += 1
         counts[index] = count - before
     return count
 

@@ -6,14 +6,15 @@ values. These finish with one masked step.
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
-from widemargin.arrays import Array
 from widemargin.compute.jit import inlined
-from widemargin.compute.simd import CACHE_LINE, address_of, call_llvm, emit_spread
+from widemargin.compute.simd import CACHE_LINE, call_llvm, emit_spread
 
 _STEP = 8
 _DOUBLES = ir.VectorType(ir.DoubleType(), _STEP)
@@ -126,22 +127,30 @@ def nonzero_bits(typing: Any, values: Any, start: Any, length: Any) -> Any:
     return types.uint64(values, types.intp, types.intp), generate
 
 
-@intrinsic
-def _prefetch_line(typing: Any, array: Any, offset: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = builder.bitcast(
-            address_of(context, builder, signature, values, 1), cgutils.voidptr_t
-        )
-        kind = ir.FunctionType(ir.VoidType(), [address.type] + [cgutils.int32_t] * 3)
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
-
-    return types.void(array, types.intp), generate
-
-
 @inlined
-def prefetch(values: Array, start: int, length: int) -> None:
+def take_lowest(bits: np.uint64, first: int) -> tuple[Any, np.uint64]:
+    """Return the position of the lowest bit that is set, counted from `first`, and the others."""
+    return first + np.intp(trailing_zeros(bits)), bits & (bits - np.uint64(1))
+
+
+@intrinsic
+def prefetch(typing: Any, values: Any, start: Any, length: Any) -> Any:
     """Ask for a run that will be read soon."""
-    step = CACHE_LINE // values.itemsize
-    for offset in range(start, start + min(length, _MOST_PREFETCHED_LINES * step), step):
-        _prefetch_line(values, offset)
+    step = 8 * CACHE_LINE // values.dtype.bitwidth
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array, first, count = arguments
+        data, most = (
+            context.make_array(values)(context, builder, array).data,
+            count.type(_MOST_PREFETCHED_LINES * step),
+        )
+        stop = builder.add(
+            first, builder.select(builder.icmp_signed("<", count, most), count, most)
+        )
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + [cgutils.int32_t] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        with cgutils.for_range_slice(builder, first, stop, count.type(step)) as (offset, _):
+            address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
+            builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
+
+    return types.void(values, types.intp, types.intp), generate

@@ -162,7 +162,7 @@ copysign = _define_function(lambda builder, *operands: call_llvm(builder, "copys
 maximum = _define_function(emit_maximum)
 
 
-def address_of(context: Any, builder: Any, signature: Any, values: Any, count: int) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, count: int) -> Any:
     """Emit a pointer to `count` elements, from the first two arguments: array and offset."""
     array = context.make_array(signature.args[0])(context, builder, values[0])
     if context.enable_boundscheck:
@@ -183,7 +183,7 @@ def element(typing: Any, array: Any, offset: Any) -> Any:
     """Return array.flat[offset], without the cost of allowing for a negative offset."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(address_of(context, builder, signature, values, 1))
+        return builder.load(_address(context, builder, signature, values, 1))
 
     return array.dtype(array, types.intp), generate
 
@@ -204,7 +204,7 @@ def load(typing: Any, array: Any, offset: Any) -> Any:
     vector = VectorType(array.dtype)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = address_of(context, builder, signature, values, vector.lanes)
+        address = _address(context, builder, signature, values, vector.lanes)
         kind = context.get_value_type(vector)
         return builder.load(builder.bitcast(address, kind.as_pointer()), align=4)
 
@@ -216,7 +216,7 @@ def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     """Write a vector at array.flat[offset]."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = address_of(context, builder, signature, values, vector.lanes)
+        address = _address(context, builder, signature, values, vector.lanes)
         builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=4)
 
     return types.void(array, types.intp, VectorType(array.dtype)), generate
@@ -228,7 +228,7 @@ def add_to_doubles(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         doubles = ir.VectorType(ir.DoubleType(), vector.lanes)
-        address = address_of(context, builder, signature, values, vector.lanes)
+        address = _address(context, builder, signature, values, vector.lanes)
         address = builder.bitcast(address, doubles.as_pointer())
         total = builder.fadd(builder.load(address, align=8), builder.fpext(values[2], doubles))
         builder.store(total, address, align=8)

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.arrays import Array, Indices, Vector
+from widemargin.arrays import Indices, Vector
 from widemargin.compute.jit import compiled, inlined
 from widemargin.compute.rows import add_row, dot_row, prefetch_row, row_entry, row_length
+from widemargin.compute.shuffling import new_generator, shuffle
 from widemargin.compute.simd import element
 from widemargin.exceptions import ScoreOverflowError
 from widemargin.linear.certificate import assess
@@ -22,12 +23,13 @@ from widemargin.linear.run import Run
 from widemargin.linear.terms import Terms
 
 # The spring gives as much as a feature with this share of a row's squared length.
-_SPRING = 0.03
-_OVERSHOOT = 1.0
-_DEPTH = 2
-_RECHECK = 0.02
-_VALUES_AT_ONCE = 2**23
-_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
+_SPRING = 0.02
+# A row rests if no change of this many typical moves in its score would wake it.
+_DEPTH = 0.7
+# Resting rows get another look each time the gap has fallen to this share.
+_RECHECK = 0.01
+_VALUES_AT_ONCE = 2**23  # short enough for Ctrl-C
+_CACHED_VALUES = 2**17  # fewer stay in the cache, and need no prefetching
 
 
 class RowState(NamedTuple):
@@ -74,7 +76,7 @@ class CoordinateDescent:
         self._weights = Weights(
             raw, 1 / penalty.l2, threshold, spring / penalty.l2, is_held * scale * threshold
         )
-        self._random = np.ones(1, np.uint64)
+        self._random = new_generator()
 
     def _intercept(self) -> Vector:
         return _shrunk(self._weights.raw[-1], self._weights.intercept_threshold)
@@ -86,7 +88,7 @@ class CoordinateDescent:
 
     def _visit(self, order: Indices, kept: Indices, depth: float, sums: Vector) -> int:
         block, loss = self._problem.design.block(), self._problem.loss
-        return _visit(block, loss, self._rows, self._weights, order, kept, depth, _OVERSHOOT, sums)
+        return _visit(block, loss, self._rows, self._weights, order, kept, depth, sums)
 
     def _terms(self, weights: Vector) -> Terms:
         return Terms(self._problem, weights)
@@ -94,7 +96,7 @@ class CoordinateDescent:
     def _pass(self, active: Indices, depth: float) -> tuple[Indices, float, float, float]:
         """Return the rows still active, their loss and gap, and the typical move of a score."""
         design, sums, kept = self._problem.design, np.zeros(4), 0
-        _shuffle(active, self._random)
+        shuffle(active, self._random)
         run_length = 1 + int(_VALUES_AT_ONCE / design.row_size)
         for start in range(0, len(active), run_length):
             design.workers.check()
@@ -110,7 +112,7 @@ class CoordinateDescent:
     def descend(self, tol: float, patience: float) -> Point:
         """Reach a relative gap of `tol`, or return once `patience` passes have not halved it."""
         problem, run, n_rows = self._problem, self._run, self._problem.design.n_rows
-        least, improved, n_passes = np.inf, 0.0, 0.0
+        least_whole, improved, n_passes, n_idle = np.inf, 0.0, 0.0, 0
         active, depth, aim, is_whole = np.arange(n_rows), np.inf, tol, True
         run.latest["coordinate"] = self.weights
         while True:
@@ -121,12 +123,14 @@ class CoordinateDescent:
                 weights = self.weights()
                 primal = loss + problem.penalty.value(weights) + problem.linear_part(weights)
                 primal = max(primal, 1e-300)
-                whole_gap = gap / primal
+                whole_gap = least = gap / primal
+                n_idle = 0 if whole_gap < least_whole / 2 else n_idle + 1
+                least_whole = least_whole if n_idle else whole_gap
             gap, depth = gap / primal, _DEPTH * move
             run.show(gap)
             if gap < least / 2:
                 least, improved = gap, n_passes
-            is_stalled, is_whole = n_passes > improved + patience, False
+            is_stalled, is_whole = n_passes > improved + patience or n_idle > 4, False
             if gap <= aim or is_stalled:
                 weights = self.weights()
                 point = assess(self._terms(weights), weights, self._rows.duals)
@@ -136,17 +140,6 @@ class CoordinateDescent:
                 is_whole = True
             if is_whole or (gap < _RECHECK * whole_gap and gap > 10 * tol):
                 active, is_whole = np.arange(n_rows), True
-
-
-@compiled
-def _shuffle(order: Indices, state: Array) -> None:
-    """Fisher and Yates's, on a linear congruential generator whose state is ours alone."""
-    random = state[0]
-    for last in range(len(order) - 1, 0, -1):
-        random = random * _MULTIPLIER + _INCREMENT
-        other = ((random >> np.uint64(32)) * np.uint64(last + 1)) >> np.uint64(32)
-        order[last], order[other] = order[other], order[last]
-    state[0] = random
 
 
 @inlined
@@ -171,27 +164,27 @@ def _visit(
     order: Indices,
     kept: Indices,
     depth: float,
-    overshoot: float,
     sums: Vector,
 ) -> int:
     """Optimise each row's dual variable. Keep those that a score change of `depth` would move."""
     n_kept = 0
     for position in range(len(order)):
-        prefetch_row(block.X, row_of(block, order[min(position + 2, len(order) - 1)]))
+        if block.X.values.size > _CACHED_VALUES:
+            prefetch_row(block.X, row_of(block, order[min(position + 2, len(order) - 1)]))
         index = np.uintp(order[position])
         row, target, cost = row_of(block, order[position]), rows.targets[index], rows.costs[index]
         score, pull = _score(block, row, weights), rows.duals[index] / cost
-        give = cost * (rows.norms[index] * weights.give + weights.intercept_give) / overshoot
+        give = cost * (rows.norms[index] * weights.give + weights.intercept_give)
         value = evaluate(loss, target, score)[0]
         sums[0] += cost * value
         sums[1] += cost * (value - conjugate(loss, target, pull) + pull * score)
-        dual = cost * best_pull(loss, target, score, pull, give)
-        change = dual - rows.duals[index]
+        best = best_pull(loss, target, score, pull, give)
+        change = cost * best - rows.duals[index]
         if change:
             add_row(block.X, row, change * weights.give, weights.raw)
             weights.raw[block.X.n_features] += change * weights.intercept_give
-            rows.duals[index] = dual
-            sums[2] += (change * give / cost) ** 2
+            rows.duals[index] = cost * best
+            sums[2] += ((best - pull) * give) ** 2
             sums[3] += 1
         elif evaluate(loss, target, score - depth)[1] == evaluate(loss, target, score + depth)[1]:
             continue

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from widemargin.arrays import Array, Indices, Vector
+from widemargin.arrays import Indices, Vector
 from widemargin.compute.jit import compiled, compiled_sums, inlined
 from widemargin.compute.rows import Rows, add_row, dot_row, row_entry, row_length
+from widemargin.compute.runs import nonzero_bits, take_lowest
 from widemargin.compute.simd import element
 from widemargin.compute.threads import Workers, split
 
@@ -125,35 +125,24 @@ class Design:
         self.total(lambda block, span: _measure(block, norms[span]))
         return norms
 
-    def columns(self, features: Indices, factors: Vector) -> sparse.csc_array:
-        """Copy some columns, in order, of the rows that have a factor, each times its factor."""
-        slots = np.full(self.n_weights, -1, np.int32)
-        slots[features] = np.arange(len(features))
-        counts, block = np.zeros(len(features) + 2, np.intp), self.block()
-        _count_columns(block, factors, slots, counts[1:])
-        counts[1] = 0  # those of the other columns
-        starts = np.cumsum(counts)
-        index = np.int32 if max(starts[-1], self.n_rows) < 2**31 else np.int64
-        values, rows = np.empty(starts[-1]), np.empty(starts[-1], index)
-        _copy_columns(block, factors, slots, starts[1:], values, rows)
-        arrays = values, rows, starts[:-1].astype(index)
-        return sparse.csc_array(arrays, (self.n_rows, len(features)))
 
-
-@compiled_sums
+@compiled
 def _multiply(block: Block, weights: Vector, scores: Vector) -> None:
     constant = block.bias * weights[block.X.n_features]
     for index in range(len(scores)):
         scores[index] = dot_row(block.X, row_of(block, index), weights) + constant
 
 
-@compiled_sums
+@compiled
 def _combine(block: Block, factors: Vector, total: Vector) -> None:
     constant = 0.0
-    for index in range(len(factors)):
-        if factors[index] != 0:
-            add_row(block.X, row_of(block, index), factors[index], total)
-            constant += factors[index]
+    for first in range(0, len(factors), 64):
+        # A branch on each factor could not be predicted.
+        bits = nonzero_bits(factors, first, min(64, len(factors) - first))
+        while bits:
+            index, bits = take_lowest(bits, first)
+            add_row(block.X, row_of(block, index), element(factors, index), total)
+            constant += element(factors, index)
     total[block.X.n_features] += block.bias * constant
 
 
@@ -175,37 +164,3 @@ def _measure(block: Block, norms: Vector) -> None:
         for position in range(row_length(block.X, row)):
             norm += row_entry(block.X, row, position)[1] ** 2
         norms[index] = norm
-
-
-@compiled
-def _count_columns(block: Block, factors: Vector, slots: Array, counts: Indices) -> None:
-    for index in range(len(factors)):
-        if factors[index] != 0:
-            row = row_of(block, index)
-            for position in range(row_length(block.X, row)):
-                feature, value = row_entry(block.X, row, position)
-                counts[np.uintp(element(slots, feature) + 1)] += value != 0
-            counts[slots[block.X.n_features] + 1] += 1
-
-
-@compiled
-def _copy_columns(
-    block: Block, factors: Vector, slots: Array, ends: Indices, values: Vector, rows: Array
-) -> None:
-    for index in range(len(factors)):
-        if factors[index] != 0:
-            row = row_of(block, index)
-            for position in range(row_length(block.X, row)):
-                feature, value = row_entry(block.X, row, position)
-                slot = element(slots, feature)
-                if (slot >= 0) & (value != 0):
-                    _append(ends, values, rows, slot, index, factors[index] * value)
-            slot = element(slots, block.X.n_features)
-            if slot >= 0:
-                _append(ends, values, rows, slot, index, factors[index] * block.bias)
-
-
-@inlined
-def _append(ends: Indices, values: Vector, rows: Array, slot: int, row: int, value: float) -> None:
-    at = element(ends, slot)
-    values[np.uintp(at)], rows[np.uintp(at)], ends[np.uintp(slot)] = value, row, at + 1

@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from widemargin.arrays import Vector
+from widemargin.compute.rows import as_rows
 from widemargin.linear.cholesky import Cholesky
 from widemargin.linear.lasso import Lasso, solve_lasso
 from widemargin.linear.losses import Loss
@@ -30,28 +31,28 @@ def direct(terms: Terms, model: Loss, ridge: Vector) -> Direction:
             return -factor.solve(lasso.gradient)
         lasso = lasso._replace(ridge=np.zeros(len(ridge)))  # the factor has it
         workers = terms.problem.design.workers
-        return solve_lasso(factor.upper.T, lasso, accuracy / 100, workers) - lasso.start
+        return solve_lasso(as_rows(factor.upper.T), lasso, accuracy, workers) - lasso.start
 
     return solve
 
 
 def iterative(terms: Terms, model: Loss, ridge: Vector) -> Direction:
     """Use only the rows that have curvature, and never form the Hessian."""
-    method = _on_likely_columns if terms.problem.penalty.l1 else _by_conjugate_gradients
-    return partial(method, terms.curvature(model))
+    if terms.problem.penalty.l1:
+        return partial(_on_likely_columns, terms, np.sqrt(terms.curvatures(model)))
+    return partial(_by_conjugate_gradients, terms.curvature(model))
 
 
-def _on_likely_columns(curvature: Curvature, lasso: Lasso, accuracy: float) -> Vector:
-    design, curvatures = curvature
+def _on_likely_columns(terms: Terms, roots: Vector, lasso: Lasso, accuracy: float) -> Vector:
     is_chosen = (lasso.start != 0) | (lasso.l1 == 0)
     excess = np.abs(lasso.gradient) - lasso.l1
     newcomers = np.flatnonzero((excess > 0) & ~is_chosen)
     room = max(_LEAST_NEWCOMERS, 2 * np.count_nonzero(is_chosen))
     is_chosen[newcomers[np.argsort(-excess[newcomers])[:room]]] = True
     chosen, step = np.flatnonzero(is_chosen), np.zeros(len(excess))
-    columns = design.columns(chosen, np.sqrt(curvatures)).T
+    columns = terms.columns.take(chosen, roots)
     part = Lasso(*(vector[chosen] for vector in lasso))
-    step[chosen] = solve_lasso(columns, part, accuracy, design.workers) - part.start
+    step[chosen] = solve_lasso(columns, part, accuracy, terms.problem.design.workers) - part.start
     return step
 
 

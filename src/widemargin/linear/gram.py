@@ -4,10 +4,12 @@ import numpy as np
 
 from widemargin.arrays import Array, Matrix, Vector
 from widemargin.compute.jit import compiled, inlined
-from widemargin.compute.rows import row_entry, row_length
+from widemargin.compute.rows import add_row, row_entry, row_length
+from widemargin.compute.runs import nonzero_bits, take_lowest
 from widemargin.compute.simd import (
     aligned_empty,
     element,
+    filled,
     fma,
     lanes,
     lanes_of,
@@ -19,6 +21,7 @@ from widemargin.linear.design import ROW_COST, Block, Design, row_of
 
 _TILE_COLUMNS = 6
 _PACKED_ROWS = 96  # one vector of each stays in the first-level cache
+_PADDING = 8  # a cache line keeps successive rows out of each other's cache sets
 
 
 def _row_costs(design: Design) -> tuple[float, float]:
@@ -35,8 +38,7 @@ def gram_cost(design: Design) -> float:
 def gram(design: Design, factors: Vector) -> Matrix:
     """Return the sum of factor * row row'. Only the lower triangle is meaningful."""
     width, (tiled, scattered) = design.n_weights, _row_costs(design)
-    # The extra cache line keeps successive rows out of each other's cache sets.
-    shape = round_up(width, _TILE_COLUMNS), round_up(width, lanes_of(np.float64)) + 8
+    shape = round_up(width, _TILE_COLUMNS), round_up(width, lanes_of(np.float64)) + _PADDING
 
     def task(block: Block, span: slice) -> Matrix:
         if scattered < tiled:
@@ -58,9 +60,11 @@ def gram(design: Design, factors: Vector) -> Matrix:
 def _scatter(block: Block, factors: Vector, total: Matrix) -> None:
     X = block.X
     last = total[X.n_features]
-    for index in range(len(factors)):
-        row, factor = row_of(block, index), factors[index]
-        if factor != 0:
+    for first in range(0, len(factors), 64):
+        bits = nonzero_bits(factors, first, min(64, len(factors) - first))
+        while bits:
+            index, bits = take_lowest(bits, first)
+            row, factor = row_of(block, index), element(factors, index)
             for position in range(row_length(X, row)):
                 feature, value = row_entry(X, row, position)
                 line, scaled = total[np.uintp(feature)], factor * value
@@ -73,22 +77,23 @@ def _scatter(block: Block, factors: Vector, total: Matrix) -> None:
 
 @compiled
 def _add_tiled(block: Block, factors: Vector, plain: Array, scaled: Array, total: Matrix) -> None:
-    X, stride, n_packed = block.X, total.shape[1], 0
-    for index in range(len(factors)):
-        row, factor = row_of(block, index), factors[index]
-        if factor != 0:
-            line = plain[n_packed * stride :]
-            if row_length(X, row) < X.n_features:
-                line[: X.n_features] = 0.0
-            for position in range(row_length(X, row)):
-                feature, value = row_entry(X, row, position)
-                line[np.uintp(feature)] = value
-            line[X.n_features] = block.bias
-            scaled[n_packed * stride] = factor
+    X, stride = block.X, total.shape[1]
+    n_packed = 0
+    for first in range(0, len(factors), 64):
+        bits = nonzero_bits(factors, first, min(64, len(factors) - first))
+        while bits:
+            index, bits = take_lowest(bits, first)
+            start = n_packed * stride
+            for at in range(start, start + stride - _PADDING, lanes(plain)):
+                store(plain, at, filled(plain, 0.0))
+            add_row(X, row_of(block, index), 1.0, plain[start:])
+            plain[np.uintp(start + X.n_features)] = block.bias
+            scaled[np.uintp(start)] = element(factors, index)
             n_packed += 1
-        if n_packed == _PACKED_ROWS or index == len(factors) - 1:
-            _add_packed(plain, scaled, n_packed, total)
-            n_packed = 0
+            if n_packed == _PACKED_ROWS:
+                _add_packed(plain, scaled, n_packed, total)
+                n_packed = 0
+    _add_packed(plain, scaled, n_packed, total)
 
 
 @inlined
@@ -96,7 +101,7 @@ def _scale_packed(plain: Array, scaled: Array, n_packed: int, stride: int) -> No
     """Fill each row of `scaled`, which starts with its factor."""
     for start in range(0, n_packed * stride, stride):
         factor = element(scaled, start)
-        for at in range(start, start + stride - 8, lanes(plain)):
+        for at in range(start, start + stride - _PADDING, lanes(plain)):
             store(scaled, at, load(plain, at) * factor)
 
 
@@ -104,7 +109,7 @@ def _scale_packed(plain: Array, scaled: Array, n_packed: int, stride: int) -> No
 def _add_packed(plain: Array, scaled: Array, n_packed: int, total: Matrix) -> None:
     height, stride = total.shape
     _scale_packed(plain, scaled, n_packed, stride)
-    for left in range(0, stride - 8, lanes(total)):
+    for left in range(0, stride - _PADDING, lanes(total)):
         for top in range(left - left % _TILE_COLUMNS, height, _TILE_COLUMNS):
             at = top * stride + left
             a, b, c = load(total, at), load(total, at + stride), load(total, at + 2 * stride)

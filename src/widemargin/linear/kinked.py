@@ -15,12 +15,11 @@ from widemargin.linear.screen import Screen
 from widemargin.linear.terms import Terms
 from widemargin.linear.vertex import settle, with_exact_zeros
 
-_NARROWING = 4
-_RADIUS = 1  # of the rows that are kept, in widths
-_MOST_KEPT = 0.8
+_NARROWING, _MOST_STAGES = 4, 12
+# Rows are set aside only if that leaves at most this share. Two such failures in a row end it.
+_MOST_KEPT, _PATIENCE = 0.7, 2
 # A width is done with once a step promises this share of what rounding changes.
-_ROUGH, _MOST_STEPS = 0.25, 10
-_MOST_STAGES, _IDLE, _BARRIER = 12, 1, 4
+_ROUGH, _MOST_STEPS = 0.03, 10
 # The interior point method takes over at this many rows, and this many more for each weight.
 _FEW_ROWS, _ROWS_PER_WEIGHT = 1500, 10
 _LAST_DIGITS = 1e-9  # the gap from which the exact optimum can be picked out
@@ -37,21 +36,8 @@ def minimise_kinked(
 
     If `exact`, go on to where the dual variables meet their bounds exactly, if possible.
     """
-    screen, found, unit = Screen(problem), None, width
-    n_idle = 0.0
-    newton = None
-    for _ in range(_MOST_STAGES):
-        if is_few(screen.left.design.n_rows, len(weights)) or n_idle > _IDLE:
-            break
-        if newton is None or not n_idle:
-            newton = Newton(Terms(screen.left, weights), weights, run)
-        found = follow(newton, width, 0.0 if exact else tol / 2, run)
-        if found:
-            break
-        weights, width = newton.weights, width / _NARROWING
-        is_narrowed = screen.narrow(newton.terms.scores, _RADIUS * _NARROWING * width, _MOST_KEPT)
-        n_idle = 0 if is_narrowed else n_idle + 1 if width < unit / 10 or n_idle else 1e-9
-    del newton
+    screen = Screen(problem)
+    found, weights, width = _narrow(screen, weights, width, 0.0 if exact else tol / 2, run)
     while True:
         found = found or _by_interior_point(screen.left, weights, width, tol / 2, run, exact)
         point, crossed = screen.check(found)
@@ -65,18 +51,37 @@ def minimise_kinked(
         found = None
 
 
+def _narrow(
+    screen: Screen, weights: Vector, width: float, tol: float, run: Run
+) -> tuple[Point | None, Vector, float]:
+    """Set rows aside until few are left. Return any point that met `tol`, the weights and width."""
+    n_idle = 0
+    for _ in range(_MOST_STAGES):
+        if is_few(screen.left.design.n_rows, len(weights)) or n_idle == _PATIENCE:
+            break
+        if not n_idle:
+            newton = Newton(Terms(screen.left, weights), weights, run)
+        if found := follow(newton, width, tol, run):
+            return found, weights, width
+        n_idle = 0 if screen.narrow(newton.terms.scores, width, _MOST_KEPT) else n_idle + 1
+        weights, width = newton.weights, width / _NARROWING
+    return None, weights, width
+
+
 def follow(newton: Newton, width: float, tol: float, run: Run) -> Point | None:
     """Roughly minimise the loss rounded to `width`. Return the point if it is good enough."""
     loss = newton.problem.loss
     assert isinstance(loss, Piecewise)
     model = loss.smoothed(width)
+    mean_cost = newton.problem.total_cost / newton.problem.design.n_rows
     for _ in range(_MOST_STEPS):
         point = newton.expand(model)
         run.show(point.gap)
         if point.gap <= tol and (point := newton.certify()).gap <= tol:
             return point
         rounding = newton.expansion.model_loss - newton.expansion.loss
-        if newton.propose() <= _ROUGH * rounding:
+        # Nor may the promise exceed what it takes to carry one row across the width.
+        if newton.propose() <= min(_ROUGH * rounding, width * mean_cost):
             newton.leap(loss.smoothed(width / _NARROWING))
             break
         newton.advance()
@@ -88,7 +93,7 @@ def _by_interior_point(
 ) -> Point:
     boxes = Boxes(problem)
     aim = min(tol, _LAST_DIGITS) if exact or problem.penalty.l1 else tol
-    iterate = interior_point(boxes, weights, width / _BARRIER, aim, run)
+    iterate = interior_point(boxes, weights, width / 2, aim, run)
     point = _assess(boxes, iterate)
     if (exact or point.gap > tol) and (vertex := settle(boxes, iterate)):
         settled = _assess(boxes, vertex)

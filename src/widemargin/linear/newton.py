@@ -1,6 +1,7 @@
 """Newton's method with a line search, for any smooth loss and any penalty."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +18,12 @@ MOST_FACTORED_WEIGHTS = 2500
 _MOST_TRIALS = 40
 # A length is good enough once the slope has fallen to this share.
 _FLAT = 0.1
+# A short step shows that the Hessian missed rows about to gain curvature. Damping then stands
+# in for them: it starts at this share of the most curvature possible, and fades after long steps.
+_SHORT, _LONG = 0.4, 0.7
+_FIRST_DAMPING, _MORE_DAMPING, _LESS_DAMPING = 0.04, 5.0, 0.3
+# The share of a step's decrease that an iterative method may leave, far from and near the end.
+_LOOSE, _TIGHT = 0.1, 0.01
 _ROUNDING = 1e-15
 
 
@@ -32,13 +39,19 @@ class Newton:
         self._l1, self._l2 = problem.penalty.strengths(len(weights))
         is_small = len(weights) <= MOST_FACTORED_WEIGHTS
         self._prepare = directions.direct if is_small else directions.iterative
-        # Without an L2 term, a weight may have a slope and no curvature. It is then damped
-        # by a share of the most that it could have.
-        self._reach = np.zeros(len(weights))
-        self._reach[len(weights) - problem.penalty.n_spared :] = problem.total_cost
-        if not problem.penalty.l2:
-            self._reach = problem.design.squares(problem.costs)
+        # A weight with no L2 term may have a slope and no curvature, so it is always damped.
+        self._damps_all = not problem.penalty.l2
         self._damping, self._promise = 1e-8, math.inf
+
+    @cached_property
+    def _reach(self) -> Vector:
+        """The most curvature that each weight could have, for a loss of unit softness."""
+        squares = self.problem.design.squares(self.problem.costs)
+        return np.repeat(squares, len(self.weights) // len(squares))  # for each joint class
+
+    def _ridge(self) -> Vector:
+        reach = self._reach if self._damps_all else self.problem.total_cost * (self._l2 == 0)
+        return self._l2 + self._damping / self._model.softness * reach
 
     def expand(self, model: Loss) -> Point:
         """Return the present point, with an estimate of its bounds."""
@@ -61,10 +74,9 @@ class Newton:
         """Find a step. Return its slope, which is about twice the decrease that it promises."""
         self._run.check()
         self.problem.design.workers.check()
-        weights = self.weights
-        ridge = self._l2 + self._damping / self._model.softness * self._reach
+        weights, ridge = self.weights, self._ridge()
         self._lasso = Lasso(self._l2 * weights - self.expansion.force, ridge, self._l1, weights)
-        self._accuracy = min(0.1, max(math.sqrt(self._promise / self._primal), 0.01))
+        self._accuracy = min(_LOOSE, max(math.sqrt(self._promise / self._primal), _TIGHT))
         self._direction = self._prepare(self.terms, self._model, ridge)
         self._step = step = self._direction(self._lasso, self._accuracy)
         promise = -float(self._lasso.gradient @ step)
@@ -79,8 +91,11 @@ class Newton:
             return 0.0
         self.terms.aim(self._step)
         length = self._search(self._step, self._promise)
-        self._damping *= 0.1 if length > 0.7 else 1 if length > 0.2 else 5
-        self._damping = min(max(self._damping, 1e-16), 1.0)
+        if length < _SHORT:
+            self._damps_all = True
+            self._damping = min(max(_MORE_DAMPING * self._damping, _FIRST_DAMPING), 1.0)
+        elif length > _LONG:
+            self._damping = max(_LESS_DAMPING * self._damping, 1e-16)
         self._move(length)
         return length
 

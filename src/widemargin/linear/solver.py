@@ -33,7 +33,7 @@ _UNPENALISED_TOL = 1e-11
 _CHEAP_STEP_PASSES, _CHEAP_STEP = 60, 1e6
 _PATIENCE = {False: 15, True: 60}  # of coordinate descent, in passes, by whether there is a kink
 _JOINT_PATIENCE = 30
-_SATURATED_MARGIN = 12
+_SATURATED_MARGIN = 12  # the log loss is certain of such a row, to five digits
 
 
 class Result(NamedTuple):

@@ -16,8 +16,7 @@ from widemargin.linear.terms import Terms
 
 # A kink is first rounded over this many typical residuals, or this many from a good start.
 _COLD_WIDTH, _WARM_WIDTH = 2.5, 0.6
-_LEAST_SAMPLE, _SAMPLE_PER_WEIGHT, _LEAST_THINNING = 2000, 50, 5
-_POWER = 0.5
+_LEAST_SAMPLE, _SAMPLE_PER_WEIGHT, _LEAST_THINNING = 2000, 30, 5
 _SAMPLE_STEPS, _SAMPLE_TOLERANCE = 8, 0.02
 
 
@@ -62,9 +61,8 @@ def _from_sample(problem: LinearProblem, run: Run) -> Vector | None:
     steps = np.arange(size)
     rows = ((steps + steps * math.sqrt(5) / 2 % 1) * (n_rows / size)).astype(np.intp)
     sample = problem.subset(np.minimum(rows, n_rows - 1))
-    share = sample.total_cost / problem.total_cost
-    # The sample stands for all the rows, but is penalised more, since it is noisier.
-    sample = replace(sample, costs=sample.costs / share**_POWER, force=0.0, constant=0.0)
+    # Its costs are not scaled up: it is noisier than the whole, so more penalty suits it.
+    sample = replace(sample, force=0.0, constant=0.0)
     newton = Newton(Terms(sample, weights), weights, run)
     if problem.loss.has_kink:
         follow(newton, _COLD_WIDTH * _typical_residual(sample, weights), 0.0, run)

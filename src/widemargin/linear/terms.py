@@ -6,6 +6,7 @@ size that does not depend on how many there are.
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from widemargin.arrays import Matrix, Vector
 from widemargin.compute.jit import compiled_sums
 from widemargin.exceptions import ScoreOverflowError
+from widemargin.linear.columns import Columns
 from widemargin.linear.design import Block, Design
 from widemargin.linear.gram import gram
 from widemargin.linear.losses import Loss, Piecewise, conjugate, evaluate
@@ -20,6 +22,8 @@ from widemargin.linear.problem import LinearProblem
 
 # A Hessian is rebuilt once removing rows has cancelled all but this share of an entry.
 _LEAST_REMAINDER = 1e-6
+# A smaller change in a row's curvature is not worth reading the row for.
+_LEAST_CHANGE = 0.02
 _ROUNDING = 1e-11
 
 
@@ -139,11 +143,19 @@ class Terms:
         self._peak = self._hessian.diagonal()
         return self._hessian
 
-    def curvature(self, model: Loss) -> Curvature:
-        """Return the Hessian in a form that suits problems too wide to write it out."""
+    def curvatures(self, model: Loss) -> Vector:
+        """Return the D of the Hessian X'DX, for problems too wide to write it out."""
         self._update_curvatures(model)
-        self._hessian, rows = None, np.flatnonzero(self._curvatures)
+        self._hessian = None
+        return self._curvatures
+
+    def curvature(self, model: Loss) -> Curvature:
+        rows = np.flatnonzero(self.curvatures(model))
         return Curvature(self._design.subset(rows), self._curvatures[rows])
+
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(self._design)
 
     def drift(self, model: Piecewise) -> Vector:
         """Return the force that the rows on a rounded kink gain as it narrows, per unit of log."""
@@ -193,17 +205,18 @@ def _find_drifts(
 def _add_up(
     loss: Loss, targets: Vector, costs: Vector, scores: Vector, duals: Vector, total: float
 ) -> tuple[float, float, float, float]:
-    """Return the loss, unless `total` gives it, and the sums over the dual variables."""
-    if math.isnan(total):
-        total = 0.0
-        for row in range(len(scores)):
-            total += costs[row] * evaluate(loss, targets[row], scores[row])[0]
-    conjugates, rising, falling = 0.0, 0.0, 0.0
+    """Return the loss and the sums over the duals. `total` is the loss if they are its slopes."""
+    conjugates, rising, falling = total, 0.0, 0.0
     for row in range(len(scores)):
-        cost, dual = costs[row], duals[row]
-        conjugates += cost * conjugate(loss, targets[row], dual / cost)
+        dual = duals[row]
+        conjugates += dual * scores[row]
         rising += dual if dual > 0 else 0.0
         falling -= dual if dual < 0 else 0.0
+    if math.isnan(total):
+        total, conjugates = 0.0, 0.0
+        for row in range(len(scores)):
+            total += costs[row] * evaluate(loss, targets[row], scores[row])[0]
+            conjugates += costs[row] * conjugate(loss, targets[row], duals[row] / costs[row])
     return total, conjugates, rising, falling
 
 
@@ -213,14 +226,13 @@ def _update_curvatures(
 ) -> tuple[int, int]:
     n_curved, n_changed = 0, 0
     for row in range(len(scores)):
-        before, curvature = (
-            curvatures[row],
-            costs[row] * evaluate(loss, targets[row], scores[row])[2],
-        )
-        changes[row] = curvature - before if curvature != before else 0.0
-        curvatures[row] = curvature
+        before = curvatures[row]
+        curvature = costs[row] * evaluate(loss, targets[row], scores[row])[2]
+        is_changed = abs(curvature - before) > _LEAST_CHANGE * before
+        changes[row] = curvature - before if is_changed else 0.0
+        curvatures[row] = curvature if is_changed else before
         n_curved += curvature != 0
-        n_changed += curvature != before
+        n_changed += is_changed
     return n_curved, n_changed
 
 
