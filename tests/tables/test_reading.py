@@ -117,6 +117,17 @@ def test_no_header_loses_no_row(read):
     assert read("x,o,win\no,o,lose\nx,x,win\no,x,lose\n").shape == (4, 3)
 
 
+def test_a_first_message_of_a_rare_class_is_not_taken_for_a_header(read):
+    rows = "".join(f"{'ab'[n % 2]}\t{'word ' * n}\n" for n in range(1, 30))
+    with pytest.raises(ValueError, match="header or data"):
+        read(f"c\t{'more ' * 20}\n{rows}")
+
+
+def test_symbols_in_utf_8_are_not_taken_for_windows_text(read):
+    row = '30;"blue-collar";"married";"basic.9y";"no";\u22121.8;92.893;\u221246.2;"no"\n'
+    assert read(row * 20, header=False)["6"].tolist() == [-1.8] * 20
+
+
 def test_a_header_of_numbers(read):
     assert read("land,2019,2020,2021\nA,5,3,4\nB,1,9,2\nA,7,7,7\nA,1,1,1\nB,2,2,2\n").shape == (
         5,

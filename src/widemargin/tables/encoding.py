@@ -41,8 +41,10 @@ def find_encoding(path: PathLike) -> str:
         if b"\0" not in sample:  # finish the last character, unless this is UTF-16
             sample += stream.readline(LONGEST_ROW)
     candidates = ["utf_8", "utf_16", "cp1252"]
-    found = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=1.0).best()
-    return found.encoding if found else "utf_8"
+    found = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=1.0)
+    # Text is never valid UTF-8 by chance, though its symbols may look tidier when garbled.
+    names = [match.encoding for match in found]
+    return names[0] if names and "utf_8" not in names else "utf_8"
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from widemargin.tables.names import name_key
 Row: TypeAlias = list[str]  # of stripped cells
 
 _PROBED = 15
+_LONGEST_NAME = 40
 _TOTAL = re.compile(r"(grand |sub ?)?(totals?|totale|totaal|sum|summe|somme|gesamt):?", re.I)
 
 
@@ -118,8 +119,10 @@ def _is_header(first: Row, others: Sequence[Row], typed: frozenset[int]) -> bool
             for_data += 2
         elif 2 * len(set(below)) <= len(below):
             for_header += 1
+        elif _LONGEST_NAME < len(cell) <= max(map(len, below)):  # free text, like that below it
+            for_data += 1
     if for_header == for_data == 0 and not is_run:  # only free text, or very few rows
-        return all(len(cell) <= 40 for cell in first)
+        return all(len(cell) <= _LONGEST_NAME for cell in first)
     if max(for_header, for_data) >= max(1, 2 * min(for_header, for_data)):
         return for_header > for_data
     raise ValueError(
