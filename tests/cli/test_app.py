@@ -14,7 +14,7 @@ from python_calamine import CalamineWorkbook
 from sample_tables import messages, passengers
 from sklearn.datasets import dump_svmlight_file
 
-from widemargin import load, read_table
+from widemargin import __version__, load, read_table
 from widemargin.tables import delimited
 
 QUICK = "-C", 10, "--gamma", 0.1
@@ -228,10 +228,21 @@ def test_bad_input_to_train(trained, tmp_path):
         ((data, "-t", "Sex", "--class-weight", "heavy"), "--class-weight is balanced"),
         ((data, "-t", "Sex", "--task", "regresion"), "--task.*'regression'"),
         ((data, "-t", "Sex", "--drop", "Agee"), "Did you mean 'Age'"),
+        ((data, "-t", "Sex", "--gamma", "wide"), "--gamma must be a positive number"),
+        ((data, "--taget", "Sex"), "No such option: --taget.*--target"),
     ]:
         assert re.search(cause, refusal("train", *words, "-o", "m.wm"))
     assert "replace an input" in refusal("train", data, "-t", "Sex", "-o", data)
+    assert "not a table" in refusal("train", data, "-t", "Sex", "-o", "days.csv")
     assert [path.name for path in tmp_path.iterdir()] == ["days.csv"]
+
+
+def test_the_usual_ways_to_ask():
+    assert run("--version").stdout == f"widemargin {__version__}\n"
+    assert run().stdout == run("-h").stdout == run("--help").stdout
+    assert "grid" in run("libsvm").stdout
+    assert "Did you mean 'train'?" in refusal("trian")
+    assert "No such option" in refusal("--target")
 
 
 def test_bad_input_to_predict_leaves_the_output(trained, tmp_path, monkeypatch):

@@ -10,13 +10,16 @@ from widemargin.cli import libsvm, options
 from widemargin.cli.messages import BriefGroup, reporting
 
 app = typer.Typer(
-    cls=BriefGroup, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
+    cls=BriefGroup,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
 )
 app.add_typer(libsvm.app, name="libsvm")
 
 
 @app.callback()
-def main() -> None:
+def main(version: options.Version = False) -> None:
     """Support vector machines that are exact and fast."""
     # Collecting garbage among the libraries' modules would take a fifth of a short run.
     gc.set_threshold(200_000)
@@ -63,7 +66,7 @@ def train(
         from widemargin.cli.train import parse_class_weight, run_train
 
         choices: dict[str, Any] = {"task": task.value, "kernel": kernel.value, "metric": metric}
-        choices |= {"C": cost, "gamma": gamma, "max_time": max_time}
+        choices |= {"C": cost, "gamma": options.number_or_word(gamma), "max_time": max_time}
         choices |= {"drop": drop, "text": text, "category": category, "number": number}
         run_train(
             data,

@@ -4,9 +4,9 @@ from importlib import import_module
 
 import typer
 
-from widemargin.cli.messages import reporting
+from widemargin.cli.messages import BriefGroup, reporting
 
-app = typer.Typer(no_args_is_help=True, help="LIBSVM's tools, with their flags and files.")
+app = typer.Typer(cls=BriefGroup, help="LIBSVM's tools, with their flags and files.")
 
 _TRAIN = """Train or cross-validate a model, as svm-train does.
 
@@ -55,7 +55,12 @@ The other flags of train also apply. The last line is the best C, gamma and scor
 
 
 def _add(name: str, files: str, text: str) -> None:
-    settings = {"allow_extra_args": True, "ignore_unknown_options": True}
+    # To LIBSVM, -h is shrinking.
+    settings = {
+        "allow_extra_args": True,
+        "ignore_unknown_options": True,
+        "help_option_names": ["--help"],
+    }
 
     @app.command(name, help=text, context_settings=settings, options_metavar=f"[FLAGS] {files}")
     def run(context: typer.Context) -> None:

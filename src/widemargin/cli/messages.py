@@ -33,7 +33,7 @@ def printable(text: object) -> str:
 
 
 def say(message: str) -> None:
-    print(printable(_KEYWORD.sub(_as_option, message)), file=sys.stderr)
+    print(printable(_KEYWORD.sub(_as_option, message)), file=sys.stderr, flush=True)
 
 
 def _say_above_bars(message: str) -> None:
@@ -56,14 +56,25 @@ def _as_option(keyword: re.Match[str]) -> str:
 
 
 class BriefGroup(TyperGroup):
-    """Reports a wrong or absent option in one line, like any other error."""
+    """Reports a wrong option or command in one line, like any other error. Alone, it helps."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with _briefly():
+            return super().parse_args(ctx, args or ["--help"])
 
     def invoke(self, ctx: Any) -> Any:
-        try:
+        with _briefly():
             return super().invoke(ctx)
-        except typer.BadParameter as error:
-            say(f"Error: {error.format_message()} See --help.")
-            raise typer.Exit(error.exit_code) from None
+
+
+@contextmanager
+def _briefly() -> Iterator[None]:
+    try:
+        yield
+    except typer.TyperException as error:
+        message = error.format_message()
+        say(f"Error: {message}{'' if message.endswith(('.', '?')) else '.'} See --help.")
+        raise typer.Exit(error.exit_code) from None
 
 
 @contextmanager
@@ -75,7 +86,7 @@ def reporting(data: Path | None = None, *, announces_compiling: bool = True) -> 
     seen: set[str] = set()
 
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        text = re.sub(r"\(max_time=[^)]*\)", "(--max-time)", str(message))
+        text = re.sub(r"max_time=[^) ]*", "--max-time", str(message))
         text = re.sub(r"Raise max_time.*", "Raise --max-time for a better model.", text)
         if text not in seen:
             seen.add(text)

@@ -1,10 +1,13 @@
 """Each argument and option, with its help. Commands that read a table share some."""
 
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from widemargin import __version__
 
 _READING = "header", "sheet", "delimiter", "encoding", "decimal", "day_first", "missing"
 
@@ -31,6 +34,18 @@ def for_reading(context: typer.Context) -> dict[str, Any]:
     return given | {"delimiter": spelt, "missing": given["missing"] or ()}
 
 
+def number_or_word(text: str | None) -> float | str | None:
+    with suppress(ValueError):
+        return None if text is None else float(text)
+    return text
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(f"widemargin {__version__}")
+        raise typer.Exit
+
+
 def _option(panel: str | None, name: str, value: str | None, text: str, *more: str) -> Any:
     return typer.Option(
         name,
@@ -48,6 +63,10 @@ def _file(name: str, text: str) -> Any:
     return typer.Argument(metavar=name, help=text, show_default=False, readable=False)
 
 
+Version = Annotated[
+    bool,
+    typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+]
 Data = Annotated[Path, _file("DATA", "CSV, TSV, Excel, Parquet or LIBSVM text; may be gzipped.")]
 Model = Annotated[Path, _file("MODEL", "A file that 'widemargin train' wrote.")]
 Target = Annotated[
@@ -95,7 +114,7 @@ Kernel = Annotated[
 ]
 Cost = Annotated[float | None, _option(_MODEL, "-C", "NUMBER", "The cost of missing the margin.")]
 Gamma = Annotated[
-    float | None, _option(_MODEL, "--gamma", "NUMBER", "The kernel's gamma, on scaled columns.")
+    str | None, _option(_MODEL, "--gamma", "NUMBER", "On the scaled columns; or scale, or auto.")
 ]
 MaxTime = Annotated[
     float | None, _option(_MODEL, "--max-time", "SECONDS", "Then keep the best model so far.")

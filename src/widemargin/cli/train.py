@@ -7,9 +7,11 @@ from typing import Any
 from widemargin import TableSVM, read_table, save
 from widemargin.cli.messages import say
 from widemargin.cli.summary import print_json, print_training, training_summary
-from widemargin.files import check_output
+from widemargin.files import FileError, check_output
 from widemargin.tables.formats import LIBSVM_LABEL, LIBSVM_NOTE
 from widemargin.tables.names import list_names
+
+_TABLE_SUFFIXES = ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet"
 
 
 def parse_class_weight(text: str | None) -> dict[str, float] | str | None:
@@ -38,6 +40,8 @@ def run_train(
     """`reading` is for `read_table`, and `choices` for `TableSVM`."""
     if output is not None:
         check_output(output, data)
+        if output.suffix.lower() in _TABLE_SUFFIXES:  # it may well be the user's test file
+            raise FileError.at(output, "the output is a model, not a table. Name it model.wm.")
     as_written = [
         name for option in ("drop", "text", "category") for name in choices.get(option) or ()
     ]
