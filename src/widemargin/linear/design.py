@@ -64,6 +64,10 @@ class Design:
     def with_workers(self, workers: Workers) -> "Design":
         return Design(self.X, self.bias, workers, self._rows)
 
+    def stored(self, n_bytes: float) -> "Design":
+        """Return the same matrix. One that computes its values keeps them, if they fit."""
+        return self
+
     def block(self, span: slice = slice(0, None)) -> Block:
         return Block(
             self.X, _ALL if self._rows is None else self._rows[span], span.start, self.bias

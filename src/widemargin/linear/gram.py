@@ -1,5 +1,7 @@
 """X'DX for a diagonal D: by a register tile, or entry by entry if the rows are mostly zeros."""
 
+from functools import singledispatch
+
 import numpy as np
 
 from widemargin.arrays import Array, Matrix, Vector
@@ -35,6 +37,7 @@ def gram_cost(design: Design) -> float:
     return min(_row_costs(design))
 
 
+@singledispatch
 def gram(design: Design, factors: Vector) -> Matrix:
     """Return the sum of factor * row row'. Only the lower triangle is meaningful."""
     width, (tiled, scattered) = design.n_weights, _row_costs(design)

@@ -59,9 +59,12 @@ class Curvature(NamedTuple):
 class Terms:
     """Holds each row's score. The per-row arrays are few, since X may have few columns."""
 
-    def __init__(self, problem: LinearProblem, weights: Vector) -> None:
+    def __init__(
+        self, problem: LinearProblem, weights: Vector, scores: Vector | None = None
+    ) -> None:
+        """`scores` are those of the weights, if they are known."""
         self.problem, self._design = problem, problem.design
-        self.scores = self._design.multiply(weights)
+        self.scores = self._design.multiply(weights) if scores is None else scores
         self._aims = problem.targets  # the model's targets
         # In turn: the dual variables, changes of curvature, and the scores' direction.
         self._scratch = np.empty(len(self.scores))
