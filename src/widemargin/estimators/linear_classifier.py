@@ -11,6 +11,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.metaestimators import available_if
 
 from widemargin.arrays import Matrix
+from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.estimators.labels import find_labels, weigh_classes
 from widemargin.estimators.linear_base import POSITIVE, SHARED_CONSTRAINTS
 from widemargin.estimators.linear_classifier_base import Classes, LinearClassifierBase, Objective
@@ -321,6 +322,7 @@ class LinearClassifier(LinearClassifierBase):
         return self
 
     @available_if(_has_probabilities)
+    @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Matrix:
         """Return the logarithm of `predict_proba`.
 
@@ -342,6 +344,7 @@ class LinearClassifier(LinearClassifierBase):
         return np.asarray(logs)
 
     @available_if(_has_probabilities)
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Matrix:
         """Return the sigmoid of each class's score, scaled to sum to one. Only for the log loss.
 

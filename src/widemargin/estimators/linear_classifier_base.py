@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 
 from widemargin.arrays import Array, Indices, Vector
+from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.estimators.labels import check_two_classes, encode_classes, weigh_classes
 from widemargin.estimators.linear_base import HOPELESS, LinearMachine
 from widemargin.estimators.validation import check_matrix, check_targets, check_weights
@@ -124,6 +125,7 @@ class LinearClassifierBase(ClassifierMixin, LinearMachine):
 
         return batch.run(classes.n_problems, run_one)
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """Return the scores of each sample.
 
@@ -140,6 +142,7 @@ class LinearClassifierBase(ClassifierMixin, LinearMachine):
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """Return the class of each sample.
 

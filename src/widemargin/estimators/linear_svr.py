@@ -7,6 +7,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils._param_validation import StrOptions
 
 from widemargin.arrays import Matrix, Vector
+from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.estimators.linear_base import SHARED_CONSTRAINTS, UNUSED_CONSTRAINTS, LinearMachine
 from widemargin.estimators.linear_docstrings import with_linear_docs
 from widemargin.estimators.validation import (
@@ -120,6 +121,7 @@ class LinearSVR(RegressorMixin, LinearMachine):
     def _set_coefficients(self, coef: Matrix, intercept: Vector) -> None:
         super()._set_coefficients(coef[0], intercept)
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Vector:
         """Return the predicted target of each sample.
 

@@ -13,6 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.arrays import Array, Mask, Matrix, Samples
+from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.estimators.validation import CONSTRAINTS
 from widemargin.kernels.functions import KERNEL_NAMES
 from widemargin.tables.columns import Kind, choose_columns
@@ -230,18 +231,21 @@ class TableSVM(BaseEstimator):
         check_is_fitted(self)
         return self.target_.read(target_column(as_table(X), y, self.target_.name))
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """Return each row's label or number. X needs only the columns that are used."""
         features = self.transform(X)
         return np.asarray(self.estimator_.predict(features))
 
     @available_if(_may_classify)
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """Return each row's scores, as `SVC.decision_function` does."""
         features = self.transform(X)
         return np.asarray(self.estimator_.decision_function(features))
 
     @available_if(_may_classify)
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Matrix:
         """Return the probability of each of `classes_`. The predicted class has the largest."""
         features = self.transform(X)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sklearn import config_context, get_config
 
+from widemargin.cluster.spread import count_slots, spread
 from widemargin.compute.threads import OutOfTimeError, Workers
 from widemargin.tuning.grid import Grid, Point
 from widemargin.tuning.trials import Stage, Study, Trial, Walker
@@ -64,10 +65,20 @@ class Runner:
     def run(self, chains: Sequence[Chain], stage: Stage, share: float) -> None:
         """Run chains that make up this share of the search."""
         step_share = share / max(1, sum(len(chain.points) for chain in chains))
+        if len(chains) > 1 and count_slots():
+            return self._run_on_cluster(chains, stage, share)
         while chains and not self._workers.is_out_of_time:
             self.study.open(sorted({fold for chain in chains for fold in chain.folds}))
             chains = self._run_pass(chains, stage, step_share)
         self.ran_out_of_time |= bool(chains)
+
+    def _run_on_cluster(self, chains: Sequence[Chain], stage: Stage, share: float) -> None:
+        shared, table = (self.study, self.grid, stage), self.trials.setdefault(stage, {})
+        for found, is_cut_short in spread(_run_alone, shared, chains, self._workers.deadline):
+            for point, trials in found.items():
+                table.setdefault(point, {}).update(trials)
+            self.ran_out_of_time |= is_cut_short
+        self.advance(share)
 
     def _run_pass(self, chains: Sequence[Chain], stage: Stage, step_share: float) -> list[Chain]:
         """Return what is left of the chains.
@@ -113,6 +124,16 @@ class Runner:
             return chains[index]._replace(points=rest)
 
         return [chain for chain in crew.map(run, range(len(chains))) if chain.points]
+
+
+def _run_alone(
+    shared: tuple[Study, Grid, Stage], chain: Chain, workers: Workers
+) -> tuple[dict[Point, dict[int, Trial]], bool]:
+    """Return one chain's trials, and whether it ran out of time."""
+    study, grid, stage = shared
+    runner = Runner(study, grid, workers, lambda share: None)
+    runner.run([chain], stage, 0.0)
+    return runner.trials.get(stage, {}), runner.ran_out_of_time
 
 
 class _Guarded:

@@ -19,6 +19,8 @@ from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, process_routi
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.arrays import Array, Vector
+from widemargin.cluster.collections import gathers_dask
+from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.compute.threads import Workers, count_threads
 from widemargin.estimators.fitting import Machine
 from widemargin.estimators.kernel_validation import constraints
@@ -73,6 +75,7 @@ class Search(MetaEstimatorMixin, Machine):
         """Return the targets as numbers, and the classes if there are any."""
         raise NotImplementedError
 
+    @gathers_dask
     def fit(
         self,
         X: Any,
@@ -175,6 +178,7 @@ class Search(MetaEstimatorMixin, Machine):
     def feature_names_in_(self) -> Array:
         return np.asarray(self._fitted.feature_names_in_)
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """Return the best model's prediction for each sample.
 
@@ -232,7 +236,7 @@ def _report(runner: Runner, best_score: float, max_time: float | None) -> None:
             f"{len(errors)} of {len(trials)} fits failed, and their points have the status "
             f"'failed' in cv_results_. The commonest cause: {commonest}",
             FitFailedWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
     if runner.ran_out_of_time:
         choice = "the middle of the grid" if math.isnan(best_score) else "the best point so far"
@@ -240,7 +244,7 @@ def _report(runner: Runner, best_score: float, max_time: float | None) -> None:
             f"The search stopped early (max_time={max_time}) and chose {choice}. Raise "
             "max_time, or use a smaller grid or fewer folds.",
             ConvergenceWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
 
 

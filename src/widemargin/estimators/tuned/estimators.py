@@ -9,6 +9,7 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.metaestimators import available_if
 
 from widemargin.arrays import Array, Matrix, Vector
+from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.estimators.classifier_base import _has_probabilities
 from widemargin.estimators.classifiers import SVC
 from widemargin.estimators.regressors import SVR
@@ -154,16 +155,19 @@ class SVCCV(ClassifierMixin, Search):
     def classes_(self) -> Array:
         return np.asarray(self._fitted.classes_)
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """Return the best model's scores of each sample, as `SVC.decision_function` does."""
         return np.asarray(self._fitted.decision_function(X))
 
     @available_if(_has_probabilities)
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Matrix:
         """Return the best model's probability of each class, as `SVC.predict_proba` does."""
         return np.asarray(self._fitted.predict_proba(X))
 
     @available_if(_has_probabilities)
+    @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Matrix:
         """Return the logarithm of `predict_proba`."""
         return np.asarray(self._fitted.predict_log_proba(X))

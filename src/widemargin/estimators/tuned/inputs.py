@@ -98,7 +98,7 @@ def _route(search: Any, scorer: Any, params: Metadata) -> tuple[Metadata, Metada
     for_preprocessor = weights if is_weighted else {}
     if weights and not takes_weights(scorer):
         message = f"The scoring {scorer} takes no sample_weight, so only the fits are weighted."
-        warnings.warn(message, stacklevel=4)
+        warnings.warn(message, stacklevel=5)
         weights = {}
     return {"groups": params.get("groups")}, weights, for_preprocessor
 

@@ -83,6 +83,9 @@ class FoldStudy:
             cache_bytes=model.cache_size * 2**20,
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_open": {}}  # another machine opens the folds that it needs
+
     def open(self, folds: Sequence[int]) -> None:
         if len(self._open.keys() | set(folds)) > self.most_open_folds:
             self._open = {index: fold for index, fold in self._open.items() if index in folds}
