@@ -148,6 +148,22 @@ def test_selection_among_many_finds_the_very_worst(is_misleading):
     assert np.isnan(find_extremes(variables, extremes))
 
 
+@pytest.mark.parametrize("n_variables", [300, 5000])
+@pytest.mark.parametrize("n_levels", [1, 7, 10**9])
+def test_selection_breaks_ties_by_position(n_variables, n_levels):
+    rng = np.random.default_rng(0)
+    at = rng.integers(0, 2, n_variables).astype(float)
+    violations = 1.0 + rng.integers(0, n_levels, n_variables)
+    bounds = np.zeros(n_variables), np.ones(n_variables)
+    variables = Variables(at, violations * (1 - 2 * at), *bounds, np.array([0, n_variables]))
+    extremes, chosen = np.empty((1, 2)), np.empty(128, np.intp)
+    find_extremes(variables, extremes)
+    ages = np.zeros(n_variables, np.int8)
+    assert choose_working_set(variables, extremes, ages, chosen, np.empty(128)) == 128
+    order = np.argsort(-violations, kind="stable")
+    assert chosen.tolist() == sorted([*order[at[order] == 0][:64], *order[at[order] == 1][:64]])
+
+
 @pytest.mark.parametrize(("off_bound", "level"), [(1e-16, 2.0), (1e-6, 1.0)])
 def test_rounding_dust_does_not_set_the_level(off_bound, level):
     at, scores = np.array([0.0, off_bound, 1]), np.array([0.0, 1, 3])

@@ -96,41 +96,56 @@ def mark_candidates(variables: Variables, extremes: Matrix, slack: float, marks:
     return count
 
 
-@inlined
-def _replace_least(keys: Vector, items: Indices, size: int, key: float, item: np.intp) -> None:
-    """Put an item in place of the root of a min-heap."""
-    parent = 0
-    while 2 * parent + 1 < size:
-        child = 2 * parent + 1
-        child += keys[np.uintp(min(child + 1, size - 1))] < keys[np.uintp(child)]
-        if keys[np.uintp(child)] >= key:
-            break
-        keys[np.uintp(parent)], items[np.uintp(parent)] = keys[child], items[child]
-        parent = child
-    keys[parent], items[parent] = key, item
+@compiled
+def _bring_forward(keys: Vector, items: Indices, count: int, quota: int) -> float:
+    """Move the `quota` largest keys to the front, and return the least. Low items win ties.
+
+    This is quickselect without branches, which a heap would mispredict at every level.
+    """
+    low, high = 0, count - 1
+    while low < high:
+        middle, edge = (low + high) // 2, np.uintp(low)
+        pivot, pivot_item = keys[middle], items[middle]
+        keys[middle], items[middle] = keys[high], items[high]
+        for at in range(np.uintp(low), np.uintp(high)):
+            key, item = keys[at], items[at]
+            keys[at], items[at] = keys[edge], items[edge]
+            keys[edge], items[edge] = key, item
+            edge += np.uintp((key > pivot) | ((key == pivot) & (item < pivot_item)))
+        keys[high], items[high] = keys[edge], items[edge]
+        keys[edge], items[edge] = pivot, pivot_item
+        place = np.intp(edge)
+        low = place + 1 if place < quota else low
+        high = place - 1 if place >= quota - 1 else high
+    return float(keys[quota - 1])
 
 
-@inlined
+@compiled
 def _keep_best(
-    side: _Side, stride: int, floor: float, quota: int, keys: Vector, items: Indices
+    side: _Side, stride: np.intp, floor: float, quota: int, keys: Vector, items: Indices
 ) -> float:
-    """Put the `quota` best that pass the floor in a heap, looking at one run in each `stride`.
+    """List the `quota` best that pass the floor, looking at one run in each `stride`.
 
-    Return the least key: the floor, if places are left. Those hold the item -1.
+    The lists must be longer than that. Return the least key: the floor, if places are left.
+    Those hold the item -1.
     """
     sign, scores, coefficients, bound, ages, begin, end = side
-    for slot in range(quota):
-        keys[slot], items[slot] = floor, -1
+    count, least = np.intp(0), floor
     for start in range(begin, end, stride * _RUN):
-        run, least, n_better = range(np.uintp(start), np.uintp(min(start + _RUN, end))), keys[0], 0
+        run, n_better = range(np.uintp(start), np.uintp(min(start + _RUN, end))), 0
         for at in run:
             n_better += (sign * scores[at] > least) & (coefficients[at] != bound[at])
         if not n_better:
             continue
         for at in run:
-            if (sign * scores[at] > keys[0]) & (coefficients[at] != bound[at]) & (ages[at] == 0):
-                _replace_least(keys, items, quota, sign * scores[at], np.intp(at))
-    return float(keys[0])
+            key = sign * scores[at]
+            keys[np.uintp(count)], items[np.uintp(count)] = key, at
+            count += (key > least) & (coefficients[at] != bound[at]) & (ages[at] == 0)
+            if count == len(keys):
+                count, least = quota, _bring_forward(keys, items, count, quota)
+    for slot in range(count, quota):
+        items[slot] = -1
+    return _bring_forward(keys, items, count, quota) if count >= quota else floor
 
 
 @compiled
@@ -158,15 +173,15 @@ def choose_working_set(
     for side in range(n_sides):
         group, rising = side // 2, side % 2 == 0
         sign, bound = (1.0, upper) if rising else (-1.0, lower)
-        quota = room // (n_sides - side)
+        quota = min(room // (n_sides - side), 7 * size // 8)  # the search needs spare places
         if not quota:
             continue
         those = _Side(sign, scores, coefficients, bound, ages, edges[group], edges[group + 1])
         floor = guess = sign * extremes[group, 1 if rising else 0]
         n_sampled = 3 * quota // (2 * _SAMPLING) + 8
-        if those.end - those.begin > _SAMPLING * quota and n_sampled < quota:
-            guess = _keep_best(those, _SAMPLING, floor, n_sampled, keys, chosen)
-        while _keep_best(those, 1, guess, quota, keys, chosen) == guess > floor:
+        if those.end - those.begin > 4 * size and n_sampled < quota:
+            guess = _keep_best(those, np.intp(_SAMPLING), floor, n_sampled, keys, chosen)
+        while _keep_best(those, np.intp(1), guess, quota, keys, chosen) == guess > floor:
             guess = floor  # too few passed it
         for at in chosen[:quota]:
             if at >= 0:
