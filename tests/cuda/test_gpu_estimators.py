@@ -15,7 +15,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 
-from widemargin import SVC, SVR, NotSeparableError, NuSVC, NuSVR, OneClassSVM
+from widemargin import SVC, SVR, NotSeparableError, NuSVC, NuSVR, OneClassSVM, save
 
 pytestmark = pytest.mark.usefixtures("cupy")
 
@@ -182,19 +182,27 @@ def test_a_fit_gives_its_gpu_memory_back(cupy):
     assert cupy.get_default_memory_pool().used_bytes() <= before
 
 
-def test_the_model_predicts_where_no_gpu_is_visible():
-    X, y = classes(600)
-    model = SVC(device="cuda").fit(X, y)
+def test_saved_models_predict_where_no_gpu_is_visible(tmp_path):
+    cases = []
+    for estimator in ESTIMATORS:
+        X, y = problem_for(estimator, 600)
+        model, path = (
+            clone(estimator).set_params(device="cuda").fit(X, y),
+            tmp_path / name(estimator),
+        )
+        save(model, path)
+        cases.append((model, path, X, y, model.predict(X)))
     code = (
-        "import pickle, sys, pytest\n"
-        "model, X, y, labels = pickle.load(sys.stdin.buffer)\n"
-        "assert (model.predict(X) == labels).all()\n"
-        "with pytest.raises(RuntimeError, match='no usable NVIDIA GPU'):\n"
-        "    model.fit(X, y)"
+        "import pickle, sys, pytest, widemargin\n"
+        "for unpickled, path, X, y, expected in pickle.load(sys.stdin.buffer):\n"
+        "    for model in unpickled, widemargin.load(path):\n"
+        "        assert model.predict(X) == pytest.approx(expected, abs=1e-9)\n"
+        "        with pytest.raises(RuntimeError, match='no usable NVIDIA GPU'):\n"
+        "            model.fit(X, y)"
     )
     subprocess.run(
         [sys.executable, "-c", code],
-        input=pickle.dumps((model, X, y, model.predict(X))),
+        input=pickle.dumps(cases),
         env={**os.environ, "CUDA_VISIBLE_DEVICES": ""},
         check=True,
     )
