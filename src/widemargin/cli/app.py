@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -27,12 +28,12 @@ def main(version: options.Version = False) -> None:
 
 
 @app.command()
-def demo() -> None:
-    """Train on the wine data that scikit-learn bundles, and show what was done."""
+def demo(output: options.ReportOutput = Path("widemargin-demo.html")) -> None:
+    """Tune and test on the wine data that scikit-learn bundles, and write a report."""
     with reporting():
         from widemargin.cli.demo import run_demo
 
-        run_demo()
+        run_demo(output)
 
 
 @app.command()
@@ -119,3 +120,57 @@ def evaluate(
         from widemargin.cli.apply import run_evaluate
 
         run_evaluate(model, data, options.for_reading(context), as_json=as_json)
+
+
+@app.command()
+def report(
+    context: typer.Context,
+    model: options.Model,
+    data: options.Data,
+    output: options.ReportOutput,
+    header: options.Header = None,
+    sheet: options.Sheet = None,
+    delimiter: options.Delimiter = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    day_first: options.DayFirst = None,
+    missing: options.Missing = None,
+) -> None:
+    """Write a page that shows how well a model does on a table, and why."""
+    with reporting(data):
+        from widemargin.cli.report import run_report
+
+        run_report(model, data, output, options.for_reading(context))
+
+
+@app.command()
+def workbook(
+    context: typer.Context,
+    data: options.Data,
+    output: options.WorkbookOutput,
+    target: options.Target = None,
+    positive: options.Positive = None,
+    drop: options.Drop = None,
+    sample: options.Sample = None,
+    cost: options.FirstCost = 1.0,
+    learning_rate: options.LearningRate = None,
+    steps: options.Steps = 200,
+    standardise: options.Standardise = True,
+    header: options.Header = None,
+    sheet: options.Sheet = None,
+    delimiter: options.Delimiter = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    day_first: options.DayFirst = None,
+    missing: options.Missing = None,
+) -> None:
+    """Write an Excel file in which a linear SVM trains by live formulas.
+
+    It holds two classes, and up to 2,000 rows and 20 features.
+    """
+    with reporting(data):
+        from widemargin.cli.workbook import run_workbook
+
+        choices: dict[str, Any] = {"positive": positive, "drop": drop, "sample": sample, "C": cost}
+        choices |= {"learning_rate": learning_rate, "steps": steps, "standardise": standardise}
+        run_workbook(data, target, output, options.for_reading(context), choices)

@@ -1,4 +1,4 @@
-"""A first run of `train`, on the wine data that scikit-learn bundles."""
+"""A first run of `train` and `report`, on the wine data that scikit-learn bundles."""
 
 import tempfile
 from pathlib import Path
@@ -7,15 +7,20 @@ from sklearn.datasets import load_wine
 
 from widemargin.cli.messages import say
 from widemargin.cli.train import run_train
+from widemargin.files import check_output
 
 
-def run_demo() -> None:
-    """Save the wines as a CSV file, and train on it as on any other."""
+def run_demo(output: Path) -> None:
+    """Save the wines as a CSV file, and treat it as any other."""
+    check_output(output)
     table = load_wine(as_frame=True).frame.rename(columns={"target": "cultivar"})
     table["cultivar"] += 1
     say("Running: widemargin train wine.csv --target cultivar")
-    say("The first run on a machine also compiles the solver, which takes a few seconds.")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "wine.csv")
         table.to_csv(path, index=False)
-        run_train(path, "cultivar", None, {}, {})
+        model = run_train(path, "cultivar", None, {}, {})
+        from widemargin.report.file import write_file_report  # slow, so after the scores are out
+
+        write_file_report(model, path, output, {})
+    say(f"Wrote the report to {output}. Open it in a browser.")

@@ -120,6 +120,22 @@ MaxTime = Annotated[
     float | None, _option(_MODEL, "--max-time", "SECONDS", "Then keep the best model so far.")
 ]
 
+ReportOutput = Annotated[Path, _option(None, "--output", "FILE", "The .html to write.", "-o")]
+WorkbookOutput = Annotated[Path, _option(None, "--output", "FILE", "The .xlsx to write.", "-o")]
+Positive = Annotated[
+    str | None, _option(None, "--positive", "LABEL", "The class to set against all the others.")
+]
+Sample = Annotated[int | None, _option(None, "--sample", "ROWS", "Use this many, at random.")]
+_DESCENT = "Descent (all but the number of steps can be changed in the workbook)"
+FirstCost = Annotated[float, _option(_DESCENT, "-C", "NUMBER", "The cost of each unit of loss: 1.")]
+LearningRate = Annotated[
+    float | None, _option(_DESCENT, "--learning-rate", "NUMBER", "Chosen unless given.")
+]
+Steps = Annotated[int, _option(_DESCENT, "--steps", "NUMBER", "200, or up to 1,000.")]
+Standardise = Annotated[
+    bool, _option(_DESCENT, "--standardise/--raw", None, "Scale the columns (the default), or not.")
+]
+
 _FILE = "Reading (each is found from the file unless given)"
 Header = Annotated[
     bool | None, _option(_FILE, "--header/--no-header", None, "Whether a row names the columns.")

@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
+from widemargin.explain.display import GREY, colour
 from widemargin.explain.fitted import Fitted, Rows, sample
 from widemargin.explain.problems import KernelProblems, read_problems
 from widemargin.explain.replay import replay, spaced
 from widemargin.plot import style
 from widemargin.plot.scene import Scene
-from widemargin.plot.style import INK, colour
 from widemargin.plot.views import choose_plane
 
 _MOST_TRACED_STEPS, _MOST_POINTS = 150, 1000
 _FRAME_MILLISECONDS = 200
+_EVEN_STEPS = 10  # a long fit's later steps are on a logarithmic scale
 
 
 class Descent(FuncAnimation):
@@ -100,12 +101,14 @@ def descent(
     models = replay(fitted.problems.svm, rows, max(_MOST_TRACED_STEPS, max_frames))
     steps = np.array(list(models))[spaced(0, len(models) - 1, max_frames)].tolist()
     stage, *others = axes = style.make_axes(ax, 1 if isinstance(ax, Axes) else 2)
+    if ax is None:
+        stage.figure.set_size_inches(8.6, 4.0)  # type: ignore[union-attr]
     if plane.is_projected:  # along the last model's scores, which the earlier ones do not share
         plane = replace(
             plane, is_exact=False, note="", names=[f"final {plane.names[0]}", *plane.names[1:]]
         )
     cursors = [
-        _draw_trace(each, fitted, rows, models).axvline(0, color=INK, lw=1) for each in others
+        _draw_trace(each, fitted, rows, models).axvline(0, color=GREY, lw=1) for each in others
     ]
 
     def show(step: int) -> Any:
@@ -135,6 +138,11 @@ def descent(
 def _draw_trace(ax: Axes, fitted: Fitted, rows: Rows, models: dict[int, Any]) -> Axes:
     problems, steps = fitted.problems, list(models)
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    if steps[-1] > 5 * _EVEN_STEPS:  # most happens early
+        ax.set_xscale("symlog", linthresh=_EVEN_STEPS)
+        ax.xaxis.set_minor_locator(NullLocator())
+        ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.set_xlim(0, 1.05 * steps[-1] or 1)
     if isinstance(problems, KernelProblems):
         alphas = np.zeros((len(steps), len(rows.index)))
         for now, svm in zip(alphas, models.values(), strict=True):

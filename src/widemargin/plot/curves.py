@@ -7,9 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from widemargin.explain.display import GREY, INK, PALE, colour
 from widemargin.explain.losses import OF_MARGIN
 from widemargin.plot import style
-from widemargin.plot.style import DASHES, GREY, INK, PALE, colour
+from widemargin.plot.style import DASHES
 
 _LOOKS = {
     "hinge": ("hinge", colour(0)),

@@ -9,11 +9,12 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from widemargin.arrays import Vector
+from widemargin.explain.display import GREY, INK, colour, short
 from widemargin.explain.fitted import Fitted
 from widemargin.explain.problems import Problems
 from widemargin.explain.rows import assess, by_name
 from widemargin.plot import style
-from widemargin.plot.style import DASHES, GREY, INK, colour
+from widemargin.plot.style import DASHES
 
 _MEASURES = {
     "classification": ("margin", "margin y f(x)"),
@@ -81,7 +82,7 @@ def draw_histogram(
     for at, (name, table) in enumerate(tables.items()):
         if len(tables) > 1:
             outline = ax.stairs(count(table[column]), edges, color=colour(at), lw=1.6, gid="rows")
-            entries.append((outline, style.short(name)))
+            entries.append((outline, short(name)))
             continue
         below = np.zeros(len(edges) - 1)
         for role, values in reversed(list(table.groupby("role", observed=True)[column])):

@@ -7,10 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from widemargin.arrays import Vector
+from widemargin.explain.display import colour, short
 from widemargin.explain.fitted import Fitted
 from widemargin.plot.plane import Plane, grid_points
 from widemargin.plot.regions import Entries, draw_lines, level_lines
-from widemargin.plot.style import DASHES, colour, short
+from widemargin.plot.style import DASHES
 
 _FIRST_COLOUR = 3  # past those of two classes and of the score
 _TICKS = 100

@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import type_of_target
 from widemargin.estimators.classifiers import SVC
 from widemargin.estimators.outliers import OneClassSVM
 from widemargin.estimators.regressors import SVR
+from widemargin.explain.display import short
 from widemargin.explain.fitted import Fitted, sample
 from widemargin.explain.rows import by_name
 from widemargin.plot import style
@@ -85,7 +86,7 @@ def boundary(
         names = [text for _, text in entries]  # a class may be called "margin"
         legend |= {(text, names[:n].count(text)): look for n, (look, text) in enumerate(entries)}
         if several is not None:
-            style.set_title(panel, f"{style.short(name, 48)}\n{plane.note}".strip())
+            style.set_title(panel, f"{short(name, 48)}\n{plane.note}".strip())
     style.share_legend(axes, [(look, text) for (text, _), look in legend.items()])
     return axes[0] if several is None else np.array(axes)
 

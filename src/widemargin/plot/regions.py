@@ -9,8 +9,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from widemargin.arrays import Array, Matrix, Vector
+from widemargin.explain.display import GREY, INK, colour
 from widemargin.explain.problems import Problems
-from widemargin.plot.style import DASHES, GREY, INK, colour, tint
+from widemargin.plot.style import DASHES, tint
 from widemargin.training.multiclass import REST
 
 Entries = list[tuple[Any, str]]

@@ -11,14 +11,16 @@ from matplotlib.patches import Patch
 
 from widemargin.arrays import Array, Indices, Mask, Matrix, Vector
 from widemargin.explain import losses
+from widemargin.explain.display import GREY, INK, colour, short, titled
 from widemargin.explain.fitted import Fitted, Rows
 from widemargin.explain.rows import assess, with_alphas
 from widemargin.plot import style
 from widemargin.plot.plane import Plane
 from widemargin.plot.regions import Entries, draw_lines, draw_regions, level_lines, nearest_on
-from widemargin.plot.style import DASHES, GREY, INK, colour
+from widemargin.plot.style import DASHES
 
 _MOST_SLACKS, _MOST_BOLD_RINGS, _MOST_NAMED_CLASSES = 60, 60, 30
+_UNDER_ROWS = 2.5  # marks are drawn beneath the rows, so that a crowd of them hides no colour
 
 
 class Scene:
@@ -30,7 +32,7 @@ class Scene:
         self.roles: Indices = self.table["role"].cat.codes.to_numpy()
         self.ticks, self.scores = plane.survey(fitted.problems)
         self.size = float(np.clip(330 / np.sqrt(len(self.table)), 7, 36))
-        self.target = style.short(fitted.table.target_.name) if fitted.table else "target"
+        self.target = short(titled(fitted.table.target_.name)) if fitted.table else "target"
 
     def draw(self, *, slack: bool = True) -> Entries:
         """Return the legend's entries."""
@@ -68,7 +70,7 @@ class Scene:
             heights, ends = 2.0 * self.labels - 1, np.array([-3.2, 3.2])
         else:
             heights, ends = 1.0 * self.labels, np.array([-0.7, len(classes) - 0.3])
-            names = list(map(style.short, classes.tolist()))
+            names = list(map(short, classes.tolist()))
             self.ax.set_yticks(range(len(classes)), names, parse_math=False)
         entries = draw_regions(self.ax, self.problems, [x, ends], np.stack([scores, scores]))
         if has_curve := scores.shape[1] == 1:
@@ -101,7 +103,9 @@ class Scene:
         surface = self.ax.imshow(
             self.scores[..., 0], origin="lower", extent=extent, gid="fit", **colours
         )
-        self._scatter(self.plane.points, c=targets, ec="white", lw=0.6, gid="rows", **colours)
+        self._scatter(
+            self.plane.points, c=targets, ec="white", lw=0.6, zorder=3, gid="rows", **colours
+        )
         bar = self.ax.figure.colorbar(surface, cax=self.ax.inset_axes((1.03, 0, 0.04, 1)))
         bar.set_label(self.target, parse_math=False)
         self._set_window()
@@ -113,7 +117,7 @@ class Scene:
     def _draw_points(self, places: Matrix) -> Entries:
         classes = self.problems.classes
         if classes is not None:
-            names = [*map(style.short, classes.tolist()), "another class"]
+            names = [*map(short, classes.tolist()), "another class"]
             groups = [(at, self.labels == at, names[at]) for at in np.unique(self.labels).tolist()]
         elif self.problems.task == "outliers":
             groups = [(0, self.roles < 2, "inlier"), (1, self.roles == 2, "outlier")]
@@ -129,9 +133,8 @@ class Scene:
             entries.append((Line2D([], [], ls="", **look), name))
         entries = entries if 1 < len(entries) <= _MOST_NAMED_CLASSES else []
         if not self.plane.is_exact and (is_wrong := self.roles == 3).any():
-            self._scatter(
-                places[is_wrong], c=INK, marker="x", lw=0.8, zorder=5, gid="misclassified"
-            )
+            look = {"c": INK, "marker": "x", "lw": 0.7, "zorder": _UNDER_ROWS + 0.1}
+            self._scatter(places[is_wrong], 3.2, gid="misclassified", **look)
             entries.append((Line2D([], [], ls="", color=INK, marker="x"), "misclassified"))
         return entries
 
@@ -145,11 +148,10 @@ class Scene:
             name = "on or outside the tube" if "target" in self.table else "on or inside the margin"
         if not is_ringed.any():
             return []
-        # A crowd of rings is drawn faintly, so that it hides nothing.
+        # A crowd of rings is drawn faintly.
         ink, line = (INK, 0.9) if is_ringed.sum() <= _MOST_BOLD_RINGS else (GREY, 0.45)
-        self._scatter(
-            places[is_ringed], 3.6, fc="none", ec=ink, lw=line, zorder=4, gid="support vectors"
-        )
+        look: dict[str, Any] = {"fc": "none", "ec": ink, "lw": line, "zorder": _UNDER_ROWS}
+        self._scatter(places[is_ringed], 3.6, gid="support vectors", **look)
         return [(Line2D([], [], ls="", marker="o", ms=9, mfc="none", mec=ink), name)]
 
     def _draw_slack(self, places: Matrix) -> Entries:

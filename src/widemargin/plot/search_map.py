@@ -12,13 +12,13 @@ from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from widemargin.explain.display import GREY, INK, colour, short
 from widemargin.explain.fitted import Fitted
 from widemargin.plot import style
 from widemargin.plot.regions import Entries
-from widemargin.plot.style import INK, colour
 
 _UNTRIED = "#ECEEF1"
-_MOST_TICKS = 6
+_MOST_TICKS = 5
 _BEST: dict[str, Any] = {"marker": "*", "ms": 15, "mfc": "white", "mec": INK, "ls": ""}
 
 
@@ -87,7 +87,7 @@ def draw_search(ax: Axes | None, found: Any, parameters: Sequence[str] | None = 
     entries = draw(ax, best, np.isfinite(finished))
     for axis, each in zip((ax.xaxis, ax.yaxis), levels, strict=False):
         _label(axis, each)
-    titles = [style.short(name.rpartition("__")[2]) for name in names]
+    titles = [short(name.rpartition("__")[2]) for name in names]
     style.frame(ax, *[*titles, "cross-validated score"][:2])
     chosen = getattr(found, "best_params_", {})
     values = [_plain(chosen.get(name)) for name in names]
@@ -106,8 +106,8 @@ def _plain(value: Any) -> float | str:
 
 def _spell(value: float | str) -> str:
     if isinstance(value, str):
-        return style.short(value, 14)
-    return f"{float(f'{value:.3g}'):,g}"
+        return short(value, 14)
+    return f"{value:,.0f}" if 100 <= value < 1e7 else f"{value:.3g}"
 
 
 def _levels(column: pd.Series) -> list[Any]:
@@ -145,7 +145,7 @@ def _draw_map(ax: Axes, scores: Any, is_finished: Any) -> Entries:
     )
     bar = ax.figure.colorbar(mesh, ax=ax, extend="neither" if floor is None else "min", pad=0.03)
     bar.set_label("cross-validated score", color=INK)
-    bar.ax.tick_params(labelsize=9, color=style.GREY)
+    bar.ax.tick_params(labelsize=9, color=GREY)
     bar.ax.spines[:].set_visible(False)
     entries: Entries = []
     if is_finished.sum() < len(known):

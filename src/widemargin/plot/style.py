@@ -1,6 +1,5 @@
-"""What every picture shares: colours, frames, legends, and the user's text kept as text."""
+"""What every picture shares: markers, frames, legends, and the user's text kept as text."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,26 +10,18 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.legend import Legend
 from matplotlib.transforms import offset_copy
 
-# Okabe and Ito's colours for colour-blind readers, then darker ones. Shapes differ as well.
-COLOURS = (
-    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
-    *("#332288", "#882255", "#999933", "#5D5D5D"),
-)
+from widemargin.explain.display import GREY, INK
+
+# Shapes tell classes apart as well as colours do.
 MARKERS = "o", "s", "^", "D", "v", "P", "*"
-INK, GREY, PALE = "#1F2933", "#6B7280", "#D5D9DF"
 DASHES = 0, (4, 3)
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]+")
 _LEGEND: dict[str, Any] = {
     "fontsize": 9,
     "handlelength": 1.7,
     "columnspacing": 1.3,
     "handletextpad": 0.5,
 }
-
-
-def colour(position: int) -> str:
-    return GREY if position < 0 else COLOURS[position % len(COLOURS)]
 
 
 def marker(position: int) -> str:
@@ -40,12 +31,6 @@ def marker(position: int) -> str:
 def tint(shade: str, strength: float) -> tuple[float, ...]:
     """Return a colour mixed with white."""
     return tuple(1 - strength * (1 - part) for part in to_rgb(shade))
-
-
-def short(text: object, at_most: int = 32) -> str:
-    """Return a name on one line, cut to a length that a picture has room for."""
-    line = _CONTROL.sub(" ", str(text))
-    return line if len(line) <= at_most else f"{line[: at_most - 1]}…"
 
 
 def make_axes(ax: Any, count: int = 1, height: float = 4.6) -> list[Axes]:

@@ -13,10 +13,10 @@ from sklearn.utils import check_array
 from sklearn.utils.extmath import row_norms
 
 from widemargin.arrays import Matrix, Samples, Vector
+from widemargin.explain.display import short, titled
 from widemargin.explain.features import has_columns
 from widemargin.explain.fitted import Fitted, Rows
 from widemargin.plot.plane import Plane
-from widemargin.plot.style import short
 from widemargin.tables.columns import TYPES
 from widemargin.tables.conventions import Conventions
 from widemargin.tables.matrix import find_inputs
@@ -47,7 +47,7 @@ def choose_plane(
     matrix = check_array(rows.features, accept_sparse="csr", dtype=np.float64)
     if matrix.shape[1] > 2:
         return _projection(fitted, rows, matrix)
-    names = list(map(short, fitted.feature_names()))
+    names = [short(titled(name)) for name in fitted.feature_names()]
     points = matrix.toarray() if sparse.issparse(matrix) else matrix
     return Plane(points, names, lambda places: _named(fitted, places))
 
@@ -98,7 +98,7 @@ def _slice(
     if len(set(axes)) != len(axes) or len(axes) not in (1, 2):
         raise ValueError(f"features must be one or two different columns, not {list(wanted)}.")
     is_named = isinstance(rows.X, pd.DataFrame)
-    names = [short(name if is_named else f"x{name}") for name in table.columns]
+    names = [short(titled(str(name)) if is_named else f"x{name}") for name in table.columns]
     for axis in axes:
         if not _is_quantity(table.dtypes.iloc[axis]):
             raise ValueError(f"{names[axis]!r} does not hold numbers, so it cannot be an axis.")

@@ -11,6 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from widemargin.explain.display import INK, colour
 from widemargin.explain.features import has_columns
 from widemargin.explain.fitted import Fitted, Rows, sample
 from widemargin.explain.rows import Assessment
@@ -44,8 +45,8 @@ def draw_figures(fitted: Fitted, rows: Rows, assessment: Assessment) -> dict[str
 
 
 def _draw_residuals(ax: Axes, table: pd.DataFrame) -> None:
-    ax.axhline(0, color=style.INK, lw=1)
-    ax.scatter(table["score"], table["residual"], 12, style.colour(0), alpha=0.6, lw=0)
+    ax.axhline(0, color=INK, lw=1)
+    ax.scatter(table["score"], table["residual"], 12, colour(0), alpha=0.6, lw=0)
     style.frame(ax, "prediction", "residual")
 
 

@@ -4,14 +4,14 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from widemargin.explain.display import count, short, titled
 from widemargin.explain.fitted import Fitted, Rows
 from widemargin.explain.rows import Assessment, assess
 from widemargin.files import PathLike, check_output, replacing_text
-from widemargin.plot.style import short
 from widemargin.report.evidence import hardest_rows, rank_features, was_trained_on
 from widemargin.report.figures import MOST_POINTS, draw_figures
 from widemargin.report.scores import certificate, score_sections
-from widemargin.report.wording import count, describe
+from widemargin.report.wording import describe
 
 
 def write_report(
@@ -57,7 +57,7 @@ def write_page(
     """`source` names the rows' file."""
     assessment = assess(fitted, rows)
     n_rows, table = len(rows.index), fitted.table
-    usual = f"Predicting {short(table.target_.name, 80)}" if table else "Model report"
+    usual = f"Predicting {short(titled(table.target_.name), 80)}" if table else "Model report"
     environment = Environment(
         loader=PackageLoader(__package__, ""),
         autoescape=True,
@@ -78,13 +78,16 @@ def write_page(
 
 def gather(fitted: Fitted, rows: Rows, assessment: Assessment) -> dict[str, Any]:
     """Return everything on the page that is not a picture."""
-    features = rank_features(fitted, rows)
+    features, is_training_data = (
+        rank_features(fitted, rows),
+        was_trained_on(fitted, rows, assessment),
+    )
     return {
         "task": fitted.problems.task,
         "facts": describe(fitted),
-        "is_training_data": was_trained_on(fitted, rows, assessment),
-        **score_sections(fitted, rows, assessment),
+        "is_training_data": is_training_data,
+        **score_sections(fitted, rows, assessment, is_training_data=is_training_data),
         "features": features,
-        "hardest": hardest_rows(rows, assessment, features["order"] if features else ()),
+        "hardest": hardest_rows(fitted, rows, assessment, features["order"] if features else ()),
         "certificate": certificate(fitted.problems),
     }

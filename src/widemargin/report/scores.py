@@ -7,26 +7,28 @@ import numpy as np
 import pandas as pd
 
 from widemargin.arrays import Indices
+from widemargin.explain.display import short
 from widemargin.explain.fitted import Fitted, Rows
 from widemargin.explain.problems import Problems
 from widemargin.explain.rows import Assessment
-from widemargin.plot.style import short
-from widemargin.report.wording import number
+from widemargin.report.wording import number, numbers
 from widemargin.tables.scores import Outcome, summarise
 from widemargin.tables.target import MOST_CLASSES
 
 _SCORES = {
-    "accuracy": ("Accuracy", "{:.1%}".format),
-    "balanced_accuracy": ("Mean recall", "{:.1%}".format),
-    "auc": ("AUC", "{:.3f}".format),
-    "r2": ("R²", "{:z.3f}".format),
-    "mae": ("Mean absolute error", number),
-    "rmse": ("Root mean squared error", number),
+    "accuracy": ("Accuracy", "{:.1%}"),
+    "balanced_accuracy": ("Mean recall", "{:.1%}"),
+    "auc": ("AUC", "{:.3f}"),
+    "r2": ("R²", "{:z.3f}"),
+    "mae": ("Mean absolute error", None),
+    "rmse": ("Root mean squared error", None),
 }
 _MOST_CLASSES_SHOWN, _MOST_LISTED = 12, 10
 
 
-def score_sections(fitted: Fitted, rows: Rows, assessment: Assessment) -> dict[str, Any]:
+def score_sections(
+    fitted: Fitted, rows: Rows, assessment: Assessment, *, is_training_data: bool
+) -> dict[str, Any]:
     """Return the page's "scores", with its "baseline", and for classes its "confusion"."""
     table, classes, n_rows = fitted.table, fitted.problems.classes, len(rows.index)
     if rows.y is None:
@@ -42,16 +44,25 @@ def score_sections(fitted: Fitted, rows: Rows, assessment: Assessment) -> dict[s
     outcome = Outcome(truth, assessment.predicted, np.full(n_rows, trivial), assessment.scores)
     found = summarise([outcome], labels)
     columns = {"Model": found, "Baseline": found["baseline"]}
-    if table:
+    if table and is_training_data:  # then the scores that count are those from its training
+        found, labels = table.scores_, None if classes is None else classes.tolist()
+        columns = {"Held out": found, "Baseline": found["baseline"], "These rows": columns["Model"]}
+    elif table:
         columns["Held out in training"] = table.scores_
     lines = [
-        (title, ["-" if each[key] is None else show(each[key]) for each in columns.values()])
-        for key, (title, show) in _SCORES.items()
+        (title, _shown([each[key] for each in columns.values()], layout))
+        for key, (title, layout) in _SCORES.items()
         if key in found
     ]
     sections = {"scores": {"headings": list(columns), "lines": lines, "baseline": baseline}}
     sections["scores"]["held_out"] = table and f"{table.scores_['rows']:,}"
     return sections if labels is None else sections | {"confusion": _confusion(found, labels)}
+
+
+def _shown(values: list[float | None], layout: str | None) -> list[str]:
+    if layout is None:
+        return numbers(values)
+    return ["-" if value is None else layout.format(value) for value in values]
 
 
 def _with_new_labels(
