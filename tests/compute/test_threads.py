@@ -1,9 +1,9 @@
 import math
 import threading
 
-import joblib
 import pytest
 
+from widemargin.compute import threads
 from widemargin.compute.threads import OutOfTimeError, Workers, count_threads, split
 
 
@@ -52,7 +52,7 @@ def test_a_deadline_that_has_passed():
 
 
 def test_thread_counts(monkeypatch):
-    monkeypatch.setattr(joblib, "cpu_count", lambda: 8)
+    monkeypatch.setattr(threads, "_count_cores", lambda second: 8)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     assert [count_threads(n) for n in (None, -1, -2, -99, 3)] == [8, 8, 7, 1, 3]
     monkeypatch.setenv("OMP_NUM_THREADS", "2")

@@ -104,13 +104,13 @@ prefetch_row = method("prefetch_row")
 def _frozen(array: Array) -> Array:
     """Return a read-only view, so that read-only input needs no second compilation."""
     view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 
 def as_rows(X: Samples) -> Rows:
     """Wrap an array or a canonical CSR matrix."""
-    if sparse.issparse(X):
+    if not isinstance(X, np.ndarray) and sparse.issparse(X):
         return SparseRows(_frozen(X.data), _frozen(X.indices), _frozen(X.indptr), X.shape[1])
     return DenseRows(_frozen(X), X.shape[1])
 
@@ -194,7 +194,7 @@ def variance(X: Rows, rows: Indices, weights: Vector, workers: Workers | None = 
             short_runs(X, len(rows)),
         )
         with np.errstate(over="ignore", invalid="ignore"):
-            return float(np.cumsum(weights * sums)[-1]) / count
+            return float((weights * sums).cumsum()[-1]) / count
 
     return mean(squares, mean(totals, 0.0))
 

@@ -4,6 +4,7 @@ A vector spans several hardware registers, and LLVM splits it. The operators + -
 work lane by lane, and a scalar operand stands for a vector of its copies.
 """
 
+import ctypes
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -15,9 +16,10 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from widemargin.arrays import Array
+from widemargin.arrays import Array, Precision
 
 CACHE_LINE = 64
+ITEM_BYTES = {np.float32: 4, np.float64: 8}
 
 
 def vector_bytes(triple: str, features: str) -> int:
@@ -38,9 +40,9 @@ VECTOR_BYTES = vector_bytes(
 )
 
 
-def lanes_of(dtype: Any) -> int:
-    """Return how many values of `dtype` one vector holds."""
-    return VECTOR_BYTES // int(np.dtype(dtype).itemsize)
+def lanes_of(precision: Precision) -> int:
+    """Return how many values one vector holds."""
+    return VECTOR_BYTES // ITEM_BYTES[precision]
 
 
 def round_up(count: int, multiple: int) -> int:
@@ -51,7 +53,7 @@ def round_up(count: int, multiple: int) -> int:
 def aligned_empty(size: int, dtype: Any) -> Array:
     """Return a 1-D array that starts on a cache line: a load across two costs double."""
     buffer = np.empty(size + CACHE_LINE, dtype)
-    start = -buffer.__array_interface__["data"][0] % CACHE_LINE // buffer.itemsize
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(buffer)) % CACHE_LINE // buffer.itemsize
     return buffer[start : start + size]
 
 

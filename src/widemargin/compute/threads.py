@@ -9,9 +9,12 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import joblib
+
+from widemargin.compute.tasks import is_one_task_of_many
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -29,11 +32,19 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_replace_pool)  # a child inherits no threads
 
 
+@lru_cache(maxsize=1)
+def _count_cores(second: int) -> int:
+    """Honour affinity and container quotas. They take longer to read than a row to predict."""
+    return int(joblib.cpu_count())
+
+
 def count_threads(n_jobs: int | None) -> int:
     """Resolve `n_jobs`: None and -1 are every usable core, -2 all but one, and so on."""
     if n_jobs is not None and n_jobs > 0:
         return min(n_jobs, _MOST_THREADS)
-    cores = int(joblib.cpu_count())  # honours affinity and container quotas
+    if is_one_task_of_many():
+        return 1
+    cores = _count_cores(int(time.monotonic()))
     # joblib tells each worker process its share through this variable.
     limit = os.environ.get("OMP_NUM_THREADS", "")
     if limit.isdecimal() and int(limit) > 0:
@@ -104,6 +115,8 @@ class Workers:
         The calling thread works too, so Ctrl-C reaches it as soon as one compiled call
         returns. No thread is still working when this returns or raises.
         """
+        if len(items) == 1:
+            return [task(items[0])]
         n_helpers = min(self.n_threads, len(items)) - 1
         if n_helpers < 1:
             return [task(item) for item in items]
@@ -155,6 +168,8 @@ def _finish(helpers: Sequence[Future[None]]) -> None:
 
 def split(count: int, n_threads: int, *, at_most: int, multiple: int = 1) -> list[slice]:
     """Cut range(count) into near-equal pieces, about as many for each thread."""
+    if 0 < count <= at_most and n_threads == 1:
+        return [slice(0, count)]
     n_pieces = n_threads * max(1, math.ceil(count / (at_most * n_threads)))
     size = max(1, math.ceil(count / (n_pieces * multiple))) * multiple
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -10,7 +10,7 @@ from widemargin.arrays import Indices, Vector
 from widemargin.compute.threads import Workers
 from widemargin.dual.active_set import ActiveSet, distinct_rows
 from widemargin.dual.field import Field
-from widemargin.dual.problem import DualProblem
+from widemargin.dual.problem import DualProblem, largest_margin
 from widemargin.dual.rounding import RoundingError
 from widemargin.dual.selection import Variables, mark_candidates
 from widemargin.dual.settings import Settings
@@ -30,7 +30,7 @@ _MOST_WHOLE_COST = 2e8
 # The share of candidates below which rebuilding the active set pays.
 _SHRINK_BELOW = 0.85
 # A margin that is not this many times the rounding error cannot be told from none.
-_LEAST_MARGIN = 1e4
+LEAST_MARGIN = 1e4
 
 
 class Descent:
@@ -114,16 +114,9 @@ class Descent:
         self.field.record(active.variable_rows[positions], values, self.row_coefficients())
 
     @property
-    def largest_margin(self) -> float:
-        """For a problem whose model is b / r: no support vector has a larger margin, nor r."""
-        return float(self.active.extremes[1, 0] - self.active.extremes[0, 1]) / 2
-
-    @property
     def unit(self) -> float:
         """The score that the tolerance is a share of."""
-        if self.problem.coefficient_limit is None:
-            return self.problem.score_unit
-        return max(self.largest_margin, 0.0) / (1 + 2 * self.settings.tol)
+        return self.problem.unit(self.active.extremes, self.settings.tol)
 
     def descend(self, goal: Callable[[], float]) -> Status | None:
         """Run rounds until the active gap reaches the goal, or say what stopped them.
@@ -182,15 +175,15 @@ class Descent:
         largest = min(1.0, float(np.abs(self.active.variables.coefficients).max()))
         floor = largest * self._kernel_scale / self.problem.coefficient_limit
         if self.field.precision is np.float64:
-            floor = max(floor, _LEAST_MARGIN * self.error.estimate)
-        if self.largest_margin > floor:
+            floor = max(floor, LEAST_MARGIN * self.error.estimate)
+        if largest_margin(self.active.extremes) > floor:
             return
         n_support = np.count_nonzero(self.coefficients)
         if np.count_nonzero(self.active.variables.coefficients) < n_support:
             self.widen()  # those set aside may have larger margins
         if self.field.precision is np.float32:
             floor -= ERROR_ALLOWANCE * self.error.estimate
-        if self.largest_margin <= floor:
+        if largest_margin(self.active.extremes) <= floor:
             raise NotSeparableError
 
     @cached_property

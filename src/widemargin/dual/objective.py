@@ -53,31 +53,37 @@ def objectives(
         t^2 |w|^2 / 2 + t levels'totals + sum(max(lower r, upper r)),
         r = linear - t (field + level)
     """
-    norm = float((coefficients * field).sum())
-    dual = float((coefficients * problem.linear).sum()) - norm / 2
-    # Any bound above the optimal coefficients gives the same optimum as an infinite one.
-    ample = 2 * float(np.abs(coefficients).max())
-    lower = np.where(np.isinf(problem.lower), -ample, problem.lower)
-    upper = np.where(np.isinf(problem.upper), ample, problem.upper)
-    model = field + np.repeat(levels, problem.edges[1:] - problem.edges[:-1])
-    reward = float((levels * problem.totals).sum())
-    return _least_primal(norm, reward, problem.linear, model, lower, upper), dual, norm
+    variables = Variables(coefficients, field, problem.lower, problem.upper, problem.edges)
+    return _objectives(variables, problem.linear, problem.totals, levels)
 
 
 @compiled_sums
-def _least_primal(
-    norm: float, reward: float, linear: Vector, model: Vector, lower: Vector, upper: Vector
-) -> float:
-    """Bisect for the best multiple. The first one tried is 1."""
+def _objectives(
+    variables: Variables, linear: Vector, totals: Vector, levels: Vector
+) -> tuple[float, float, float]:
+    """Bisect for the best multiple. The first one tried is 1. The field stands in for scores."""
+    coefficients, field, lower, upper, edges = variables
+    norm = gain = ample = reward = 0.0
+    for at in range(len(linear)):
+        norm += coefficients[at] * field[at]
+        gain += coefficients[at] * linear[at]
+        # Any bound above the optimal coefficients gives the same optimum as an infinite one.
+        ample = max(ample, 2 * abs(coefficients[at]))
+    for group in range(len(levels)):
+        reward += levels[group] * totals[group]
     least, low, high = np.inf, 0.0, 2.0
     for _ in range(32):
         multiple = (low + high) / 2
         value, slope = multiple * (multiple * norm / 2 + reward), multiple * norm + reward
-        for at in range(len(linear)):
-            residual, below, above = linear[at] - multiple * model[at], lower[at], upper[at]
-            bound = above if residual > 0 else below
-            value += bound * residual
-            slope -= bound * model[at]
+        for group in range(len(levels)):
+            level = levels[group]
+            for at in range(np.uintp(edges[group]), np.uintp(edges[group + 1])):
+                model, below, above = field[at] + level, lower[at], upper[at]
+                residual = linear[at] - multiple * model
+                bound = above if residual > 0 else below
+                bound = bound if abs(bound) < np.inf else ample if residual > 0 else -ample
+                value += bound * residual
+                slope -= bound * model
         least = min(least, value)
         low, high = (low, multiple) if slope > 0 else (multiple, high)
-    return least
+    return least, gain - norm / 2, norm

@@ -20,9 +20,9 @@ from widemargin.kernels.seam import ERROR_ALLOWANCE, Kernel
 from widemargin.solution import Status
 
 # Up to this many rows, a problem is solved in float64 and to nearly its last digit.
-_SMALL_PROBLEM, _POLISHED_TOLERANCE = 256, 1e-11
+SMALL_PROBLEM, POLISHED_TOLERANCE = 256, 1e-11
 # A gap means something at this many times the rounding error.
-_CLEAR_OF_NOISE = 10
+CLEAR_OF_NOISE = 10
 # Float32 is given up if its noise is this many times the tolerance.
 _HOPELESS_NOISE = 100
 # Rows set aside are looked at once at this gap, before effort goes into the wrong ones.
@@ -31,7 +31,7 @@ _EARLY_GAP = 0.3
 
 def first_field(kernel: Kernel) -> Field:
     """Return an empty field in the fastest precision that suits the kernel."""
-    if kernel.n_rows > _SMALL_PROBLEM:
+    if kernel.n_rows > SMALL_PROBLEM:
         single = Field(kernel, np.float32)
         if np.isfinite(single.noise).all():
             return single
@@ -40,7 +40,7 @@ def first_field(kernel: Kernel) -> Field:
 
 def converge(descent: Descent, *, look_early: bool) -> Status:
     """Solve the problem. "optimal" leaves every variable active, unless it is rough."""
-    if look_early and descent.kernel.n_rows > _SMALL_PROBLEM:
+    if look_early and descent.kernel.n_rows > SMALL_PROBLEM:
         early = max(_EARLY_GAP, descent.settings.tol)
         stop = descent.descend(lambda: max(early * descent.unit, _noise_floor(descent)))
         if stop == "max_iter":
@@ -55,7 +55,7 @@ def _tolerance(descent: Descent) -> float:
 
 
 def _noise_floor(descent: Descent) -> float:
-    return _CLEAR_OF_NOISE * descent.active_error.estimate
+    return CLEAR_OF_NOISE * descent.active_error.estimate
 
 
 def _converge_in_single(descent: Descent) -> Status | None:
@@ -125,8 +125,8 @@ def _converge_in_double(descent: Descent) -> Status:
         stop = descent.descend(goal)
         if stop == "max_iter" or settings.rough:
             return stop or "optimal"
-        if not stop and descent.kernel.n_rows <= _SMALL_PROBLEM:
-            descent.descend(lambda: goal(min(settings.tol, _POLISHED_TOLERANCE)))
+        if not stop and descent.kernel.n_rows <= SMALL_PROBLEM:
+            descent.descend(lambda: goal(min(settings.tol, POLISHED_TOLERANCE)))
         descent.widen()
         gap = descent.active.gap
         if gap + _noise_floor(descent) <= _tolerance(descent):

@@ -1,12 +1,16 @@
 """The one problem that the solver knows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from widemargin.arrays import Indices, Mask, Vector
+from widemargin.arrays import Indices, Mask, Matrix, Vector
+
+
+def largest_margin(extremes: Matrix) -> float:
+    """For a problem whose model is b / r: no support vector has a larger margin, nor r."""
+    return float(extremes[1, 0] - extremes[0, 1]) / 2
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class DualProblem:
     and none that can fall scores below it. The *gap* is by how much that fails.
     """
 
-    rows: Indices  # each row of K appears at least once
+    rows: Indices  # each row of K appears at least once; in order, if once and in one group
     linear: Vector
     lower: Vector  # one bound of each variable is zero
     upper: Vector
@@ -39,13 +43,15 @@ class DualProblem:
     def groups(self) -> list[slice]:
         return [slice(*pair) for pair in pairwise(self.edges)]
 
-    @cached_property
-    def _is_in_order(self) -> bool:
-        return bool((self.rows[1:] > self.rows[:-1]).all())
+    def unit(self, extremes: Matrix, tol: float) -> float:
+        """Return the score that the tolerance is a share of, given each group's extreme scores."""
+        if self.coefficient_limit is None:
+            return self.score_unit
+        return max(largest_margin(extremes), 0.0) / (1 + 2 * tol)
 
     def by_row(self, coefficients: Vector, n_rows: int) -> Vector:
         """Sum the coefficients of each row."""
-        if len(self.rows) == n_rows and self._is_in_order:
+        if len(self.rows) == n_rows and len(self.totals) == 1:
             return coefficients.copy()
         return np.bincount(self.rows, coefficients, n_rows).astype(np.float64, copy=False)
 

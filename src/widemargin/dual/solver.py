@@ -10,7 +10,7 @@ import numpy as np
 from widemargin.compute.threads import OutOfTimeError, Workers
 from widemargin.dual.descent import Descent
 from widemargin.dual.field import Field
-from widemargin.dual.optimum import Optimum, read_optimum
+from widemargin.dual.optimum import Ending, Optimum, read_optimum
 from widemargin.dual.precision import converge, first_field
 from widemargin.dual.problem import DualProblem
 from widemargin.dual.settings import Settings
@@ -64,13 +64,23 @@ def solve(
     n_iter = spent + descent.n_steps
     if status in ("max_iter", "max_time"):
         if stand_in and not _has_settled(descent):
-            return replace(stand_in, solution=_unfinished(status, n_iter))
+            return stand_in._replace(solution=_unfinished(status, n_iter))
         now = time.monotonic()
         own.deadline = max(workers.deadline, now + max(_LEAST_GRACE, _GRACE_SHARE * (now - began)))
         with contextlib.suppress(OutOfTimeError):
             if not settings.rough:
                 descent.widen()
-    return read_optimum(descent, status, n_iter)
+    active, error = descent.active, descent.error.estimate
+    ending = Ending(
+        descent.coefficients,
+        kernel.n_rows,
+        active.indices,
+        active.variables,
+        active.extremes,
+        error,
+    )
+    is_checked = descent.is_wide and not settings.rough
+    return read_optimum(problem, ending, kernel, status, n_iter, is_checked=is_checked)
 
 
 def _unfinished(status: Status, n_iter: int) -> Solution:
@@ -110,13 +120,13 @@ def _start_from_sample(
     origins = np.where(kept, np.cumsum(kept) - 1, -1)
     status, n_iter = found.solution.status, found.solution.n_iter
     checkpoint = replace(found.checkpoint.rearranged(origins), field_error=math.inf)
-    stand_in = replace(found, coefficients=coefficients, checkpoint=checkpoint)
+    stand_in = found._replace(coefficients=coefficients, checkpoint=checkpoint)
     if status in ("max_iter", "max_time"):
-        return None, replace(stand_in, solution=_unfinished(status, n_iter))
+        return None, stand_in._replace(solution=_unfinished(status, n_iter))
     support = np.flatnonzero(checkpoint.coefficients)
     try:
         bound = kernel.bind(np.arange(kernel.n_rows), field.precision, workers)
         values = bound.accumulate(support, checkpoint.coefficients[support])
     except OutOfTimeError:
-        return None, replace(stand_in, solution=_unfinished("max_time", n_iter))
+        return None, stand_in._replace(solution=_unfinished("max_time", n_iter))
     return extrapolate(problem, replace(checkpoint, field=values)), stand_in

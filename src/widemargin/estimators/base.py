@@ -69,8 +69,9 @@ class Outcome(NamedTuple):
     def of(cls, job: Job, solved: Solved, costs: Vector) -> "Outcome":
         """`costs` is each distinct row's bound for a unit of weight."""
         rows, optimum = solved
-        scaled = costs[rows] * optimum.scale
-        samples, coefficients = job.distinct.spread(rows, optimum.coefficients, scaled)
+        samples, coefficients = job.distinct.spread(
+            rows, optimum.coefficients, costs, optimum.scale
+        )
         return cls(samples, coefficients, optimum.intercept, optimum.margin, optimum.solution)
 
     @classmethod
@@ -118,11 +119,11 @@ class KernelMachine(Machine):
     def _keep(self, X: Samples, outcomes: Sequence[Outcome], labels: Indices) -> None:
         """Set the fitted attributes. Support vectors are grouped by label, as in LIBSVM."""
         samples = np.concatenate([outcome.samples for outcome in outcomes])
-        support = np.flatnonzero(np.bincount(samples))
-        support = support[np.argsort(labels[support], kind="stable")]
+        support = np.bincount(samples).nonzero()[0]
+        support = support[labels[support].argsort(kind="stable")]
         positions = np.empty(len(labels), np.intp)
         positions[support] = np.arange(len(support))
-        problems = np.repeat(np.arange(len(outcomes)), [len(each.samples) for each in outcomes])
+        problems = np.arange(len(outcomes)).repeat([len(each.samples) for each in outcomes])
         values = np.concatenate([outcome.coefficients for outcome in outcomes])
         dual_coef = self._scheme.to_dual_coef(values, positions[samples], problems, labels[support])
         self.intercept_ = np.array([outcome.intercept for outcome in outcomes])
@@ -178,7 +179,7 @@ class KernelMachine(Machine):
 
     def _in_batches(self, X: Any, compute: Callable[[Samples, Workers], Array]) -> Array:
         """Validate X, and apply `compute` to few enough samples at a time to bound memory."""
-        check_is_fitted(self)
+        self._check_fitted()
         X = check_samples(self, X, reset=False)
         workers = Workers(count_threads(self.n_jobs))
         at_most = 1 + _SCORES_AT_ONCE // len(self.intercept_)
@@ -203,7 +204,7 @@ class KernelMachine(Machine):
         """
         sums, errors = self._expansion().estimate(X, workers)
         choices, clearances = choose(sums + self.intercept_)
-        doubtful = np.flatnonzero(~((errors <= clearances) & np.isfinite(clearances)))
+        doubtful = (~((errors <= clearances) & np.isfinite(clearances))).nonzero()[0]
         if len(doubtful):
             choices[doubtful] = choose(self._scores(take(X, doubtful), workers))[0]
         return choices

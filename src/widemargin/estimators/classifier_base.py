@@ -11,6 +11,8 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from widemargin.arrays import Array, Indices, Mask, Matrix, Samples, Vector
+from widemargin.cluster.collections import gathers_dask
+from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.compute.threads import Workers
 from widemargin.dual.problem import DualProblem
 from widemargin.estimators.base import Job, KernelMachine, Outcome
@@ -62,6 +64,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
     def _scheme(self) -> Scheme:
         return choose_scheme(self._multi_class, len(self.classes_))
 
+    @gathers_dask
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model.
 
@@ -130,7 +133,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
                 f"max_time={self.max_time} ran out while calibrating: the labels are final, but "
                 "the probabilities are rough. Raise max_time.",
                 ConvergenceWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
         rows, shares = held_out.rows, held_out.shares
         labels = whole.labels[rows]
@@ -151,6 +154,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         standings = self._scheme.standings(scores)
         return self._winners(standings), np.maximum(standings.leads.max(axis=1), 0.0)
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """Return the class of each sample.
 
@@ -186,6 +190,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         """
         return float(super().score(X, on_host(y), on_host(sample_weight)))
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """Return the scores of each sample.
 
@@ -212,6 +217,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         return np.ascontiguousarray(self._in_batches(X, compute))
 
     @available_if(_has_probabilities)
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Matrix:
         """Return the probability of each class. The predicted class always has the largest.
 
@@ -237,6 +243,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         return np.ascontiguousarray(self._in_batches(X, compute))
 
     @available_if(_has_probabilities)
+    @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Matrix:
         """Return the logarithm of `predict_proba`.
 

@@ -12,6 +12,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import validate_parameter_constraints
+from sklearn.utils.validation import check_is_fitted
 
 from widemargin.compute.threads import Workers, count_threads
 
@@ -54,6 +55,10 @@ class Machine(BaseEstimator):
         }
         validate_parameter_constraints(self._parameter_constraints, given, type(self).__name__)
 
+    def _check_fitted(self) -> None:
+        if "intercept_" not in vars(self):  # scikit-learn's own look takes as long as a row
+            check_is_fitted(self)
+
     @contextmanager
     def _fitting(self) -> Iterator[Workers]:
         """Start the clock. If the fit fails or is interrupted, the earlier model is kept."""
@@ -69,7 +74,8 @@ class Machine(BaseEstimator):
         statuses = {solution.status for solution in self.solutions_}
         for status, advice in self._advice().items():
             if status in statuses:
-                warnings.warn(advice.format_map(vars(self)), ConvergenceWarning, stacklevel=4)
+                level = 4 + hasattr(self.fit, "__wrapped__")
+                warnings.warn(advice.format_map(vars(self)), ConvergenceWarning, stacklevel=level)
 
     def _advice(self) -> dict[str, str]:
         """Return the warning for each status that deserves one."""

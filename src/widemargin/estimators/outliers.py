@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 
 from widemargin.arrays import Indices, Matrix, Vector
+from widemargin.cluster.collections import gathers_dask
+from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.dual import formulations
 from widemargin.estimators.devices import on_host
 from widemargin.estimators.docstrings import with_shared_docs
@@ -68,6 +70,7 @@ class OneClassSVM(OutlierMixin, SingleProblemMachine):
     ) -> None:
         self._set_parameters(locals())
 
+    @gathers_dask
     def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the boundary.
 
@@ -100,6 +103,7 @@ class OneClassSVM(OutlierMixin, SingleProblemMachine):
             self.offset_ = -self.intercept_
         return self
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Indices:
         """Return 1 for each inlier and -1 for each outlier.
 
@@ -115,6 +119,7 @@ class OneClassSVM(OutlierMixin, SingleProblemMachine):
         """
         return self._in_batches(X, partial(self._decide, choose=_choose))
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Vector:
         """Return each sample's score, which is negative outside the boundary.
 
@@ -130,6 +135,7 @@ class OneClassSVM(OutlierMixin, SingleProblemMachine):
         """
         return self._in_batches(X, self._scores)[:, 0]
 
+    @lazy_on_dask
     def score_samples(self, X: Any) -> Vector:
         """Return `decision_function` plus `offset_`: the weighted sum of kernel values.
 

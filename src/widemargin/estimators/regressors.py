@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from widemargin.arrays import Vector
+from widemargin.cluster.collections import gathers_dask
+from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.dual import formulations
 from widemargin.dual.problem import DualProblem
 from widemargin.estimators.devices import on_host
@@ -23,6 +25,7 @@ class KernelRegressor(RegressorMixin, SingleProblemMachine):
     def _formulate(self, targets: Vector, costs: Vector) -> DualProblem:
         raise NotImplementedError
 
+    @gathers_dask
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model.
 
@@ -49,6 +52,7 @@ class KernelRegressor(RegressorMixin, SingleProblemMachine):
             )
         return self
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Vector:
         """Return the predicted target of each sample.
 

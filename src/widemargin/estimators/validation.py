@@ -57,6 +57,9 @@ def check_matrix(
         matrix = validate_data(
             estimator, X, accept_sparse="csr", dtype=DTYPES, reset=reset, ensure_all_finite=finite
         )
+    elif reset and not hasattr(X, "columns"):
+        estimator.n_features_in_ = matrix.shape[1]
+        vars(estimator).pop("feature_names_in_", None)
     elif reset or not has_fitted_features(estimator, X, matrix.shape[1]):
         validate_data(estimator, X, reset=reset, skip_check_array=True)
     if not isinstance(matrix, np.ndarray):

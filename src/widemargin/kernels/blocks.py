@@ -2,11 +2,16 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from widemargin.arrays import Array, Indices, Precision, Vector
 from widemargin.compute.jit import compiled
-from widemargin.compute.simd import CACHE_LINE, aligned_empty, element, lanes_of, round_up
+from widemargin.compute.simd import (
+    CACHE_LINE,
+    ITEM_BYTES,
+    aligned_empty,
+    element,
+    lanes_of,
+    round_up,
+)
 from widemargin.compute.threads import Workers, split
 
 _LEAST_SHARED_ENTRIES = 2**19
@@ -18,7 +23,7 @@ def empty_block(n_rows: int, n_columns: int, precision: Precision) -> Array:
     Whoever fills it must leave finite values up to the end of each row's last vector.
     """
     # The spare cache line keeps successive rows out of the same cache set.
-    stride = round_up(n_columns, lanes_of(precision)) + CACHE_LINE // np.dtype(precision).itemsize
+    stride = round_up(n_columns, lanes_of(precision)) + CACHE_LINE // ITEM_BYTES[precision]
     return aligned_empty(n_rows * stride, precision).reshape(n_rows, stride)
 
 
@@ -39,6 +44,13 @@ def copy_part(
         _copy_part(matrix, matrix if spare is None else spare, down[piece], across, block[piece])
 
     _in_pieces(copy, len(down), len(down) * len(across), workers)
+
+
+def cut(matrix: Array, places: Indices) -> Array:
+    """Return matrix[places][:, places] as a block. It should be small."""
+    block = empty_block(len(places), len(places), matrix.dtype.type)
+    _copy_part(matrix, matrix, places, places, block)
+    return block
 
 
 def add_part(

@@ -12,11 +12,13 @@ from widemargin.compute.rows import (
     as_rows,
 )
 from widemargin.compute.threads import Workers
+from widemargin.kernels.few_rows import FewRows
 from widemargin.kernels.functions import KernelFunction
 from widemargin.kernels.layout import measure
 from widemargin.kernels.named import NamedKernel
 from widemargin.kernels.products import Chunk, TiledRows
 from widemargin.kernels.seam import ERROR_ALLOWANCE
+from widemargin.kernels.tile import TILE_COLUMNS
 from widemargin.kernels.tiled import TiledKernel
 
 # Below this many multiply-adds, bounding the error of float32 costs more than it saves.
@@ -42,7 +44,8 @@ class KernelExpansion(ABC):
 
     def estimate(self, X: Samples, workers: Workers) -> tuple[Matrix, Vector]:
         n_samples = X.shape[0]
-        if n_samples * self._kernel.n_rows * self._kernel.entry_cost >= _LEAST_ESTIMATED_WORK:
+        work = n_samples * self._kernel.n_rows * self._kernel.entry_cost
+        if work >= _LEAST_ESTIMATED_WORK and n_samples > TILE_COLUMNS:
             errors = self._single_errors(as_rows(X), n_samples, workers)
             # Scores are of the order of one, so larger errors would leave most rows in doubt.
             if np.count_nonzero(errors < 1) > n_samples / 2:
@@ -92,8 +95,15 @@ class TiledExpansion(KernelExpansion):
         super().__init__(TiledKernel(function, as_rows(vectors), everything, workers), weights)
         self._chunks: dict[Precision, list[Chunk]] = {}
 
+    @cached_property
+    def _few_rows(self) -> FewRows:
+        kernel = self._kernel
+        return FewRows(kernel.tilers[np.float64], kernel.X, kernel.rows, self._weights)
+
     def _multiply(self, X: Rows, n_samples: int, precision: Precision, workers: Workers) -> Matrix:
         kernel, n_outputs = self._kernel, self._weights.shape[1]
+        if n_samples <= TILE_COLUMNS and precision is np.float64:
+            return self._few_rows.multiply(X, n_samples)
         tiler = kernel.tilers[precision]
         if precision not in self._chunks:
             order = np.arange(kernel.n_rows)

@@ -24,7 +24,7 @@ _RARE_STEP_COST = 160.0  # for each nonzero that both rows have, with the search
 _MOST_COMMON_FEATURES = 1024  # unless they are really common; their table should stay in cache
 
 RARE = -1
-_SAMPLE_ROWS = 256
+_SAMPLE_ROWS, _CENTRING_ROWS = 256, 64
 # Sparse features enter a distance as |x|^2 + |z|^2 - 2 x.z, which cancels badly if they
 # reach this many length scales. Such features are kept dense, as far as memory allows.
 _LARGEST_SPARSE_VALUE = 100.0
@@ -47,6 +47,26 @@ def choose_layout(
     """Lay out the features for the given rows of X."""
     sample = rows[:: max(1, len(rows) // _SAMPLE_ROWS)].copy()
     density = _survey(X, sample)[0] / max(len(sample), 1)
+    if all_dense or _COMMON_STEP_COST * density.min() >= 1:
+        places, n_common, sparse_cost = np.arange(X.n_features, dtype=np.int32), 0, 0.0
+    else:
+        places, n_common, sparse_cost = _place_features(X, rows, density, function)
+    n_dense = int(np.count_nonzero(places >= 0))
+    centre = np.zeros(n_dense)
+    if function.is_distance and len(sample):
+        sample = sample[:: 1 + len(sample) // _CENTRING_ROWS].copy()
+        values = np.zeros((n_dense, len(sample)))
+        _gather_dense(X, sample, places, values)
+        values.sort(axis=1)
+        centre = values[:, len(sample) // 2].copy()  # the median: outliers cannot move it
+    cost = float(_FINISH_COST + n_dense + sparse_cost)
+    return Layout(places, centre, n_common, X.n_features - n_dense - n_common, cost)
+
+
+def _place_features(
+    X: Rows, rows: Indices, density: Vector, function: KernelFunction
+) -> tuple[Array, int, float]:
+    """Return the places, the number of common features, and the cost of those not dense."""
     common_cost, rare_cost = _COMMON_STEP_COST * density, _RARE_STEP_COST * density**2
     dense, rare = common_cost >= 1, rare_cost <= common_cost
     saving = (common_cost - rare_cost)[rare].sum()
@@ -54,7 +74,7 @@ def choose_layout(
         rare[:] = False
     sparse_cost = _SPARSE_LOOP_COST + common_cost[~dense & ~rare].sum()
     sparse_cost += rare_cost[rare].sum() + _RARE_LOOP_COST * rare.any()
-    if all_dense or sparse_cost >= np.count_nonzero(~dense):
+    if sparse_cost >= np.count_nonzero(~dense):
         dense[:], sparse_cost = True, 0.0
     elif function.is_distance:
         largest = np.where(dense, 0.0, _survey(X, rows)[1])
@@ -65,14 +85,7 @@ def choose_layout(
     n_dense, n_common = int(np.count_nonzero(dense)), int(np.count_nonzero(common))
     places = np.full(X.n_features, RARE, np.int32)
     places[dense], places[common] = np.arange(n_dense), RARE - 1 - np.arange(n_common)
-    centre = np.zeros(n_dense)
-    if function.is_distance and len(sample):
-        values = np.zeros((n_dense, len(sample)))
-        _gather_dense(X, sample, places, values)
-        values.sort(axis=1)
-        centre = values[:, len(sample) // 2].copy()  # the median: outliers cannot move it
-    cost = float(_FINISH_COST + n_dense + sparse_cost)
-    return Layout(places, centre, n_common, X.n_features - n_dense - n_common, cost)
+    return places, n_common, sparse_cost
 
 
 def _survey(X: Rows, rows: Indices) -> tuple[Vector, Vector]:

@@ -54,7 +54,7 @@ def pack(
     """Pack some rows of X in panels of `width`."""
     n_padded, n_dense = round_up(len(rows), width), len(layout.centre)
     n_sparse = X.n_features - n_dense
-    rows = np.concatenate([rows, rows[-1:].repeat(n_padded - len(rows))])
+    rows = rows.take(np.arange(n_padded), mode="clip")
     capacity = 1 + (n_sparse and min(count_stored(X, rows), n_padded * n_sparse))
     dense_end = n_padded * n_dense
     storage = aligned_empty(dense_end + n_padded + capacity, precision)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from widemargin.arrays import Array, Indices, Matrix, Precision, Vector
 from widemargin.compute.rows import Rows
-from widemargin.compute.simd import aligned_empty, lanes_of, round_up
+from widemargin.compute.simd import ITEM_BYTES, aligned_empty, lanes_of, round_up
 from widemargin.compute.threads import Workers, split
 from widemargin.kernels.blocks import empty_block
 from widemargin.kernels.functions import Recipe
@@ -23,7 +23,7 @@ _LEAST_SHARED_WORK = 1e7
 _PIECE_ROWS, _PIECE_WORK = 4096, 2**18
 _CHUNK_COLUMNS, _CHUNK_WORK = 168 * STRIP, 2**21
 # Rare features, and sums for several outputs, go through buffers that should stay in cache.
-_BUFFERED_ROWS, _BUFFERED_COLUMNS = 256, 16 * STRIP
+_BUFFERED_ROWS, BUFFERED_COLUMNS = 256, 16 * STRIP
 
 _NO_SUMS = np.empty(0)
 _NO_WEIGHTS = {precision: np.empty(0, precision) for precision in (np.float32, np.float64)}
@@ -68,15 +68,18 @@ class Tiler(NamedTuple):
         The chunks do not depend on the threads, and so neither does the order of any sum.
         """
         size = min(_CHUNK_COLUMNS, round_up(int(_CHUNK_WORK / self.layout.entry_cost) + 1, STRIP))
-        if self.layout.n_rare or sparse.issparse(weights):
-            size = min(size, _BUFFERED_COLUMNS)
-        chunks = []
-        for start in range(0, len(columns), size):
-            part = slice(start, start + size)
-            packed = pack(X, columns[part], *self, TILE_COLUMNS)
-            own = self._pack_weights(None if weights is None else weights[part])
-            chunks.append(Chunk(packed, invert(packed, self.layout), own))
-        return chunks
+        if self.layout.n_rare or isinstance(weights, sparse.csr_array):
+            size = min(size, BUFFERED_COLUMNS)
+        parts = [slice(start, start + size) for start in range(0, len(columns), size)]
+        if len(parts) == 1 or weights is None:
+            return [self.pack_chunk(X, columns[part], weights) for part in parts]
+        return [self.pack_chunk(X, columns[part], weights[part]) for part in parts]
+
+    def pack_chunk(
+        self, X: Rows, columns: Indices, weights: Vector | sparse.csr_array | None = None
+    ) -> Chunk:
+        packed = pack(X, columns, *self, TILE_COLUMNS)
+        return Chunk(packed, invert(packed, self.layout), self._pack_weights(weights))
 
     def _pack_weights(self, weights: Vector | sparse.csr_array | None) -> Array | Mixture:
         if weights is None:
@@ -123,7 +126,7 @@ class TiledRows:
         self, tiler: Tiler, X: Rows, rows: Indices, workers: Workers, keep_bytes: float = 0
     ) -> None:
         self._tiler, self._X, self._rows, self._workers = tiler, X, rows, workers
-        size = len(rows) * tiler.layout.entry_cost * np.dtype(tiler.precision).itemsize
+        size = len(rows) * tiler.layout.entry_cost * ITEM_BYTES[tiler.precision]
         self._keeps = size <= keep_bytes
         self._packed: dict[int, Packed] = {}
         self._n_cuts = workers.n_threads

@@ -18,6 +18,7 @@ from widemargin.dual.start import Checkpoint
 from widemargin.kernels.seam import Kernel, RemoteKernel
 from widemargin.training.engines import solve
 from widemargin.training.progress import Progress
+from widemargin.training.small import is_small, solve_each
 
 # If its kernel matrix costs less, a problem's time is mostly Python's, which threads fight over.
 _LEAST_COST_ABREAST = 2e7
@@ -43,13 +44,16 @@ class Solved(NamedTuple):
 
     def on_support(self) -> "Solved":
         """Forget the rows that are not support vectors."""
-        coefficients, checkpoint = self.optimum.coefficients, self.optimum.checkpoint
-        support = coefficients.nonzero()[0]
-        kept = replace(
-            self.optimum,
-            coefficients=coefficients[support],
-            checkpoint=checkpoint.rearranged(support),
+        whole, known = self.optimum, self.optimum.checkpoint
+        support = whole.coefficients.nonzero()[0]
+        checkpoint = Checkpoint(
+            known.coefficients[support],
+            known.capacity[support],
+            known.levels,
+            known.field[support],
+            known.field_error,
         )
+        kept = whole._replace(coefficients=whole.coefficients[support], checkpoint=checkpoint)
         return Solved(self.rows[support], kept)
 
 
@@ -72,6 +76,10 @@ def solve_all(
     total = sum(sizes)
     reports = [progress.reporter(size / total) if progress else None for size in sizes]
 
+    def keep(index: int, found: Optimum) -> None:
+        solved = Solved(tasks[index].rows, found)
+        results[index] = solved if every_row or solved.ran_out_of_time else solved.on_support()
+
     def run_pass(pending: list[int]) -> None:
         n_abreast = _count_abreast([sizes[index] for index in pending], kernel, workers.n_threads)
         shared = replace(settings, cache_bytes=settings.cache_bytes / n_abreast)
@@ -92,9 +100,8 @@ def solve_all(
             )
             if spent:
                 n_iter = spent + found.solution.n_iter
-                found = replace(found, solution=replace(found.solution, n_iter=n_iter))
-            solved = Solved(task.rows, found)
-            results[index] = solved if every_row or solved.ran_out_of_time else solved.on_support()
+                found = found._replace(solution=replace(found.solution, n_iter=n_iter))
+            keep(index, found)
             # Problems can differ tenfold in time, so the last ones inherit the idle threads.
             n_running = min(n_abreast, len(pending) - next(finished))
             each.grow(workers.n_threads // max(n_running, 1))
@@ -103,7 +110,20 @@ def solve_all(
         each = crew.share(workers.n_threads // n_abreast, math.inf)
         crew.map(run, range(len(pending)))
 
-    pending = sorted(range(len(tasks)), key=lambda index: -sizes[index])
+    small = [
+        index
+        for index, task in enumerate(tasks)
+        if task.checkpoint is None and is_small(sizes[index], kernel)
+    ]
+    if small:
+        found = solve_each([tasks[index][:2] for index in small], kernel, settings, workers)
+        for index, optimum in zip(small, found, strict=False):
+            if optimum:
+                keep(index, optimum)
+                if report := reports[index]:
+                    report(0.0)
+
+    pending = sorted(set(range(len(tasks))) - set(results), key=lambda at: (-sizes[at], at))
     while pending:
         run_pass(pending)
         unfinished = [index for index in pending if results[index].ran_out_of_time]

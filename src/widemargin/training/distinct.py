@@ -19,7 +19,7 @@ class DistinctRows:
     """
 
     def __init__(self, X: Rows | None, targets: Vector, weights: Vector, workers: Workers) -> None:
-        samples = np.flatnonzero(weights > 0)
+        samples = (weights > 0).nonzero()[0]
         # The target is hashed as a row of its own, and mixed in by an odd multiplier.
         keys = np.uint64(3) * fingerprint(as_rows(targets[:, np.newaxis]), samples, workers)
         is_first = np.ones(len(samples), bool)
@@ -27,21 +27,25 @@ class DistinctRows:
             keys += samples.astype(np.uint64)
         else:
             keys += fingerprint(X, samples, workers)
-            order = np.argsort(keys)
+            order = keys.argsort()
             keys, samples = keys[order], samples[order]
-            twins = np.flatnonzero(keys[1:] == keys[:-1])
-            left, right = samples[twins], samples[twins + 1]
-            is_first[twins + 1] = ~are_equal(X, left, right) | (targets[left] != targets[right])
-        self._starts = np.append(np.flatnonzero(is_first), len(samples))
-        owners = np.cumsum(is_first) - 1
-        if not is_first.all():  # put each row's copies in their given order
+            if len(twins := (keys[1:] == keys[:-1]).nonzero()[0]):
+                left, right = samples[twins], samples[twins + 1]
+                is_first[twins + 1] = ~are_equal(X, left, right) | (targets[left] != targets[right])
+        self._starts = np.concatenate([is_first.nonzero()[0], [len(samples)]])
+        self._has_copies = len(self._starts) <= len(samples)
+        if self._has_copies:  # put each row's copies in their given order
+            owners = is_first.cumsum() - 1
             samples = np.sort(owners * len(weights) + samples) % len(weights)
         self._copies, self._copy_weights = samples, weights[samples]
 
-        self.samples: Indices = samples[is_first]  # where in X each distinct row is
-        self.keys: Array = keys[is_first]
+        self.samples: Indices = samples  # where in X each distinct row is
+        self.keys: Array = keys
+        self.weights: Vector = self._copy_weights
+        if self._has_copies:
+            self.samples, self.keys = samples[is_first], keys[is_first]
+            self.weights = np.bincount(owners, self._copy_weights).astype(np.float64)
         self.targets: Vector = targets[self.samples]
-        self.weights: Vector = np.bincount(owners, self._copy_weights).astype(np.float64)
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -52,15 +56,19 @@ class DistinctRows:
             return self.weights.astype(np.intp)
         return np.diff(self._starts)
 
-    def spread(self, rows: Indices, coefficients: Vector, costs: Vector) -> tuple[Indices, Vector]:
+    def spread(
+        self, rows: Indices, coefficients: Vector, costs: Vector, scale: float = 1.0
+    ) -> tuple[Indices, Vector]:
         """Share coefficients among the rows' copies; return the support samples and theirs.
 
-        A copy can hold its weight times its row's cost. Copies fill up in turn, which
-        leaves the fewest support vectors.
+        A copy can hold its weight times `scale` times its row's entry in `costs`. Copies fill up
+        in turn, which leaves the fewest support vectors.
         """
         support = coefficients.nonzero()[0]
-        rows, coefficients, costs = rows[support], coefficients[support], costs[support]
-        counts = self._starts[rows + 1] - self._starts[rows]
+        rows, coefficients = rows[support], coefficients[support]
+        if not self._has_copies:
+            return self.samples[rows], coefficients
+        counts, costs = self._starts[rows + 1] - self._starts[rows], scale * costs[rows]
         if counts.sum() == len(rows):
             return self.samples[rows], coefficients
         owners, firsts = np.repeat(np.arange(len(rows)), counts), np.cumsum(counts) - counts

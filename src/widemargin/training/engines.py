@@ -60,7 +60,7 @@ def solve(
     checkpoint = found.checkpoint if found.solution.dual_objective > 0 else checkpoint
     finished = dual_solver.solve(problem, kernel, settings, workers, checkpoint)
     n_iter = found.solution.n_iter + finished.solution.n_iter
-    return replace(finished, solution=replace(finished.solution, n_iter=n_iter))
+    return finished._replace(solution=replace(finished.solution, n_iter=n_iter))
 
 
 def _as_linear(problem: DualProblem, kernel: Kernel, workers: Workers) -> LinearProblem | None:

@@ -1,5 +1,6 @@
 """How classes are split into binary problems, and how those problems' scores choose one."""
 
+from functools import cached_property, lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -70,7 +71,7 @@ class OneAgainstOne:
         self.n_classes = n_classes
         self._first, self._second = np.triu_indices(n_classes, 1)
 
-    @property
+    @cached_property
     def splits(self) -> list[Split]:
         return [Split(*pair) for pair in combinations(range(self.n_classes), 2)]
 
@@ -124,6 +125,7 @@ def _tally(scores: Matrix, votes: Matrix, draws: Matrix, totals: Matrix, leads: 
 Scheme = OneAgainstRest | OneAgainstOne
 
 
+@lru_cache(maxsize=8)
 def choose_scheme(multi_class: str, n_classes: int) -> Scheme:
     """Return the scheme for `multi_class`, which does not matter for two classes."""
     if n_classes == 2:
@@ -142,12 +144,14 @@ class Sides(NamedTuple):
 
 def find_sides(scheme: Scheme, labels: Indices, rows: Indices) -> list[Sides]:
     """Return the rows, among `rows`, that take part in each of the scheme's problems."""
-    members: list[Array] = [rows[labels[rows] == label] for label in range(scheme.n_classes)]
+    given = labels[rows]
+    members: list[Array] = [rows[given == label] for label in range(scheme.n_classes)]
     sides = []
     for positive, negative in scheme.splits:
         own = rows
         if negative != REST and scheme.n_classes > 2:
-            own = np.sort(np.concatenate([members[positive], members[negative]]))
+            own = np.concatenate([members[positive], members[negative]])
+            own.sort(kind="stable")  # which merges two sorted runs
         n_positive, walkover = len(members[positive]), None
         if negative == REST and not n_positive:
             walkover = _HOPELESS
