@@ -52,9 +52,10 @@ def round_up(count: int, multiple: int) -> int:
 
 def aligned_empty(size: int, dtype: Any) -> Array:
     """Return a 1-D array that starts on a cache line: a load across two costs double."""
-    buffer = np.empty(size + CACHE_LINE, dtype)
+    buffer: Any = np.empty(size + CACHE_LINE, dtype)
     start = -ctypes.addressof(ctypes.c_char.from_buffer(buffer)) % CACHE_LINE // buffer.itemsize
-    return buffer[start : start + size]
+    aligned: Array = buffer[start : start + size]
+    return aligned
 
 
 class VectorType(types.Type):

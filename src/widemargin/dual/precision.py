@@ -75,6 +75,8 @@ def _converge_in_single(descent: Descent) -> Status | None:
         if not stop and descent.active.gap > goal() and descent.active_error is descent.error:
             continue
         floor = _noise_floor(descent)
+        if descent.settings.trusts_single and descent.active.gap + floor <= _tolerance(descent):
+            return "optimal"
         near = _recompute_near_rows(descent, exact)
         gap, tolerance = descent.active.gap, _tolerance(descent)
         if gap <= tolerance:

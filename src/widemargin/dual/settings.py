@@ -8,7 +8,7 @@ UNLIMITED = 2**62
 
 @dataclass(frozen=True)
 class Settings:
-    """Options of one solve. Only `tol`, `max_iter` and `rough` affect the answer."""
+    """Options of one solve. `shrinking`, `cache_bytes` and `report` affect only its speed."""
 
     tol: float = 1e-3
     max_iter: int = UNLIMITED
@@ -16,4 +16,6 @@ class Settings:
     cache_bytes: float = 200 * 2**20
     # A rough solution is checked neither in float64 nor, at the end, on every row.
     rough: bool = False
+    # No float64 check where the gap stands clear of float32's typical error. For a search's folds.
+    trusts_single: bool = False
     report: Callable[[float], None] | None = None  # called with the gap, comparable to tol

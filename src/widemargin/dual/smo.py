@@ -24,6 +24,7 @@ from widemargin.compute.simd import (
 from widemargin.dual.selection import Variables
 
 _BARRED = -1e30  # added to the score of a variable that cannot move that way
+_REACH = 1 + 1e-12  # rounding must not leave a variable just short of its bound
 # Rows of the workspace. Each group then has a row of bars on rising, and one on falling.
 _SCORES, _DIAGONAL, _BARS = 0, 1, 2
 
@@ -126,8 +127,8 @@ def run_smo(
             step = gap * (work[_SCORES, i] - work[_SCORES, j]) / max(curvature, least_curvature)
             room_i, room_j = upper[i] - coefficients[i], coefficients[j] - lower[j]
             step = max(0.0, min(step, room_i, room_j))
-            coefficients[i] = upper[i] if step == room_i else coefficients[i] + step
-            coefficients[j] = lower[j] if step == room_j else coefficients[j] - step
+            coefficients[i] = upper[i] if _REACH * step >= room_i else coefficients[i] + step
+            coefficients[j] = lower[j] if _REACH * step >= room_j else coefficients[j] - step
             _set_bars(variables, work, group, i)
             _set_bars(variables, work, group, j)
             n_steps, n_settled, anchor, depth = n_steps + 1, 0, j, widest

@@ -49,11 +49,12 @@ class Machine(BaseEstimator):
 
     def _validate_params(self) -> None:
         """Check only what differs from its default: all of them would double a small fit."""
-        defaults = _defaults(type(self)).items()
+        kind: type = type(self)
+        defaults = _defaults(kind).items()
         given = {
             name: value for name, usual in defaults if (value := getattr(self, name)) is not usual
         }
-        validate_parameter_constraints(self._parameter_constraints, given, type(self).__name__)
+        validate_parameter_constraints(self._parameter_constraints, given, kind.__name__)
 
     def _check_fitted(self) -> None:
         if "intercept_" not in vars(self):  # scikit-learn's own look takes as long as a row
