@@ -83,12 +83,13 @@ def test_a_warm_start_reaches_the_new_optimum_whatever_changed(estimator, data):
 def test_ctrl_c_stops_a_fit_and_the_next_one_works():
     rng = np.random.default_rng(0)
     X, y = rng.random((20_000, 500), np.float32), rng.integers(300, size=20_000)  # takes minutes
-    model, pressed = LinearSVC(loss="hinge").fit(X[:3000, :9], y[:3000] % 2), []
-    threading.Timer(1, lambda: (pressed.append(time.monotonic()), _thread.interrupt_main())).start()
+    model, pressed = LinearSVC(loss="hinge").fit(X[:8000, :20].copy(), y[:8000] % 2), []
+    clock = time.process_time  # a busy machine does not move it
+    threading.Timer(1, lambda: (pressed.append(clock()), _thread.interrupt_main())).start()
     with pytest.raises(KeyboardInterrupt):
-        model.fit(X, y)
-    assert time.monotonic() - pressed[0] < 1
-    assert model.coef_.shape == (1, 9)
+        model.set_params(n_jobs=2).fit(X, y)
+    assert clock() - pressed[0] < 2  # a second on each thread
+    assert model.coef_.shape == (1, 20)
     assert model.fit(*TALL).solutions_[0].status == "optimal"
 
 

@@ -20,8 +20,9 @@ _MOST_TRIALS = 40
 _FLAT = 0.1
 # A short step shows that the Hessian missed rows about to gain curvature. Damping then stands
 # in for them: it starts at this share of the most curvature possible, and fades after long steps.
-_SHORT, _LONG = 0.4, 0.7
-_FIRST_DAMPING, _MORE_DAMPING, _LESS_DAMPING = 0.04, 5.0, 0.3
+_SHORT, _LONG, _HELD_BACK = 0.4, 0.7, 1.5
+_FIRST_DAMPING, _LEAST_DAMPING = 0.04, 1e-16
+_MORE_DAMPING, _LESS_DAMPING = 5.0, 0.3
 # The share of a step's decrease that an iterative method may leave, far from and near the end.
 _LOOSE, _TIGHT = 0.1, 0.01
 _ROUNDING = 1e-15
@@ -41,7 +42,7 @@ class Newton:
         self._prepare = directions.direct if is_small else directions.iterative
         # A weight with no L2 term may have a slope and no curvature, so it is always damped.
         self._damps_all = not problem.penalty.l2
-        self._damping, self._promise = 1e-8, math.inf
+        self._damping, self._least_restart, self._promise = 1e-8, _FIRST_DAMPING, math.inf
 
     @cached_property
     def _reach(self) -> Vector:
@@ -91,13 +92,20 @@ class Newton:
             return 0.0
         self.terms.aim(self._step)
         length = self._search(self._step, self._promise)
-        if length < _SHORT:
-            self._damps_all = True
-            self._damping = min(max(_MORE_DAMPING * self._damping, _FIRST_DAMPING), 1.0)
-        elif length > _LONG:
-            self._damping = max(_LESS_DAMPING * self._damping, 1e-16)
+        self._adapt_damping(length)
         self._move(length)
         return length
+
+    def _adapt_damping(self, length: float) -> None:
+        if length < _SHORT:
+            self._damps_all = True
+            self._damping = min(max(_MORE_DAMPING * self._damping, self._least_restart), 1.0)
+        elif length > _HELD_BACK:  # as on correlated columns, where the diagonal says little
+            self._damping = max(_LESS_DAMPING**3 * self._damping, _LEAST_DAMPING)
+            if self._damps_all:
+                self._least_restart = min(self._least_restart, self._damping)
+        elif length > _LONG:
+            self._damping = max(_LESS_DAMPING * self._damping, _LEAST_DAMPING)
 
     def leap(self, narrower: Piecewise) -> None:
         """In place of `advance`, follow the optimum's tangent to a narrower rounding of a kink."""
