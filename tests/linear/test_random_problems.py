@@ -36,7 +36,7 @@ def random_problem(seed, most_rows=400, most_features=60):
 
 
 @pytest.mark.filterwarnings("ignore:Solution may be inaccurate")  # its point is still a bound
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(60), 601, 671, 815])
 def test_the_bounds_enclose_what_a_convex_solver_reaches(seed):
     model, X, y, weights = random_problem(seed)
     [solution] = model.fit(X, y, weights).solutions_

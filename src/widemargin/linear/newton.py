@@ -34,7 +34,8 @@ class Newton:
     The smooth `model` of the loss may change between steps.
     """
 
-    def __init__(self, terms: Terms, weights: Vector, run: Run) -> None:
+    def __init__(self, terms: Terms, weights: Vector, run: Run, *, is_near: bool = False) -> None:
+        """If the weights are near the optimum, a short step is no reason to damp the next."""
         self.problem = problem = terms.problem
         self.terms, self.weights, self._run = terms, weights, run
         self._l1, self._l2 = problem.penalty.strengths(len(weights))
@@ -42,7 +43,8 @@ class Newton:
         self._prepare = directions.direct if is_small else directions.iterative
         # A weight with no L2 term may have a slope and no curvature, so it is always damped.
         self._damps_all = not problem.penalty.l2
-        self._damping, self._least_restart, self._promise = 1e-8, _FIRST_DAMPING, math.inf
+        self._damping, self._promise = 1e-8, math.inf
+        self._least_restart = 0.0 if is_near else _FIRST_DAMPING
 
     @cached_property
     def _reach(self) -> Vector:
@@ -98,7 +100,7 @@ class Newton:
 
     def _adapt_damping(self, length: float) -> None:
         if length < _SHORT:
-            self._damps_all = True
+            self._damps_all |= bool(self._least_restart)
             self._damping = min(max(_MORE_DAMPING * self._damping, self._least_restart), 1.0)
         elif length > _HELD_BACK:  # as on correlated columns, where the diagonal says little
             self._damping = max(_LESS_DAMPING**3 * self._damping, _LEAST_DAMPING)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,13 @@ from widemargin.linear.losses import Logistic, Piecewise
 from widemargin.linear.multipliers import minimise_by_multipliers
 from widemargin.linear.newton import MOST_FACTORED_WEIGHTS, Newton
 from widemargin.linear.problem import LinearProblem, Point
+from widemargin.linear.reduced import (
+    Minimise,
+    has_idle_columns,
+    has_small_row_space,
+    in_row_space,
+    on_few_columns,
+)
 from widemargin.linear.run import LimitError, Run
 from widemargin.linear.smooth import minimise_smooth
 from widemargin.linear.starts import Start
@@ -27,6 +35,7 @@ from widemargin.solution import Solution, Status
 # Problems that cost less than this for a pass are solved to nearly the last digit.
 _TINY_PASS = 2e4
 _LAST_DIGITS = 1e-15
+_MULTIPLIERS_REACH = 1e-10
 # With no penalty, only a tight stop shows whether a minimum exists.
 _UNPENALISED_TOL = 1e-11
 # Newton's method goes first if a step costs less than this many passes, or next to nothing.
@@ -168,6 +177,30 @@ def _minimise(
         if point.gap <= tol:
             return point
         start = Start(point.weights, point.duals) if point.gap < 0.1 else None
+    if reduce := _reduction(problem):
+        # The narrow problem's weights are of no use if a limit is reached.
+        aside = replace(run, latest={})
+        try:
+            point = reduce(problem, aim, partial(_by_newton, run=aside, start=None, exact=exact))
+        finally:
+            run.n_iter = aside.n_iter
+        if point.gap <= tol:
+            return point
+        run.latest["reduced"], start = point.weights.copy, Start(point.weights, point.duals)
+    is_wide = problem.design.n_weights > MOST_FACTORED_WEIGHTS and problem.loss.has_kink
+    aim = max(aim, min(tol, _MULTIPLIERS_REACH)) if is_wide else aim
+    return _by_newton(problem, aim, run, start, exact)
+
+
+def _reduction(problem: LinearProblem) -> Callable[[LinearProblem, float, Minimise], Point] | None:
+    if problem.penalty.l1:
+        return on_few_columns if has_idle_columns(problem) else None
+    return in_row_space if has_small_row_space(problem) and not prefers_newton(problem) else None
+
+
+def _by_newton(
+    problem: LinearProblem, aim: float, run: Run, start: Start | None, exact: bool
+) -> Point:
     weights, width = starts.for_newton(problem, start, run)
     if not problem.loss.has_kink:
         return minimise_smooth(problem, weights, aim, run)
@@ -175,7 +208,7 @@ def _minimise(
         return minimise_kinked(problem, weights, width, aim, run, exact=exact)
     newton = Newton(Terms(problem, weights), weights, run)
     newton.terms.adopt(starts.known_duals(problem, start))
-    return minimise_by_multipliers(newton, width, max(aim, min(tol, 1e-10)), run)
+    return minimise_by_multipliers(newton, width, aim, run)
 
 
 def _has_minimum(problem: LinearProblem, weights: Vector) -> bool:

@@ -38,7 +38,8 @@ def settle(boxes: Boxes, iterate: Iterate) -> Iterate | None:
 
 def with_exact_zeros(boxes: Boxes, iterate: Iterate) -> Vector:
     """Return the weights. Under L1, one is zero unless its variable is at a bound."""
-    is_bounded = (iterate.at_lower | iterate.at_upper)[boxes.n_row_variables :]
+    has_arrived = np.abs(iterate.values) >= (1 - _ROUNDING) * boxes.upper  # so has no rate
+    is_bounded = (iterate.at_lower | iterate.at_upper | has_arrived)[boxes.n_row_variables :]
     weights = iterate.weights.copy()
     weights[: len(is_bounded)][~is_bounded] = 0.0
     return weights
