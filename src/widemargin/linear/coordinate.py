@@ -28,6 +28,9 @@ _SPRING = 0.02
 _DEPTH = 0.7
 # Resting rows get another look each time the gap has fallen to this share.
 _RECHECK = 0.01
+# Once a pass leaves this share of the gap, rows whose squared move is so many times the mean
+# are visited again, for this share of a pass's work.
+_SLOW, _RESTLESS, _EFFORT, _MOST_REPEATS = 0.5, 4, 0.5, 100
 _VALUES_AT_ONCE = 2**23  # short enough for Ctrl-C
 _CACHED_VALUES = 2**17  # fewer stay in the cache, and need no prefetching
 
@@ -109,16 +112,32 @@ class CoordinateDescent:
         loss, gap, squares, n_moved = sums.tolist()
         return active[:kept], loss, gap, (squares / max(n_moved, 1)) ** 0.5
 
+    def _calm(self, active: Indices, before: Vector) -> None:
+        """Go over the rows that moved most, many times. Near copies crawl, and they are few."""
+        moves = (self._rows.duals[active] - before).reshape(len(active), -1)
+        squares = np.einsum("ij,ij->i", moves, moves)
+        restless = active[squares > _RESTLESS * squares.mean()]
+        if len(restless):
+            order = np.tile(
+                restless, min(int(_EFFORT * len(active) / len(restless)), _MOST_REPEATS)
+            )
+            self._visit(order, order, 0.0, np.zeros(4))
+
     def descend(self, tol: float, patience: float) -> Point:
         """Reach a relative gap of `tol`, or return once `patience` passes have not halved it."""
         problem, run, n_rows = self._problem, self._run, self._problem.design.n_rows
         least_whole, improved, n_passes, n_idle = np.inf, 0.0, 0.0, 0
         active, depth, aim, is_whole = np.arange(n_rows), np.inf, tol, True
+        is_slow, last_gap = False, np.inf
         run.latest["coordinate"] = self.weights
         while True:
             run.check()
             n_passes += len(active) / n_rows + 0.02
+            before = self._rows.duals.copy() if is_slow else None
             active, loss, gap, move = self._pass(active, depth)
+            if before is not None and len(active):
+                self._calm(active, before[active])
+            is_slow, last_gap = is_slow or gap > _SLOW * last_gap, gap
             if is_whole:
                 weights = self.weights()
                 primal = loss + problem.penalty.value(weights) + problem.linear_part(weights)
