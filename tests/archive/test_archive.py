@@ -112,6 +112,18 @@ def shift_indices(manifest, members):
     members[name] = npy(np.load(io.BytesIO(members[name])) + 1000)
 
 
+def hollow(dtype, shape):
+    """Return a change that leaves an array with this shape, but without a byte of content."""
+
+    def change(manifest, members):
+        node = manifest["model"]["attributes"]["n_support_"]
+        header = {"descr": dtype, "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(content := io.BytesIO(), header)
+        members[f"arrays/{node['number']}.npy"], node["shape"] = content.getvalue(), shape
+
+    return change
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -124,6 +136,8 @@ def shift_indices(manifest, members):
         (lambda _, members: members.update({"arrays/0.npy": npy(np.zeros(9))}), "0.npy is not"),
         (lambda _, members: members.update({"arrays/0.npy": npy(np.array([{}, {}]))}), "0.npy"),
         (shift_indices, "damaged"),
+        (hollow("<U0", (2**31,)), "npy is not"),
+        (hollow("<i4", (2**34, 0)), "npy is not"),
     ],
 )
 def test_an_altered_file_is_refused(path, change, cause):

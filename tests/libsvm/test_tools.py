@@ -179,6 +179,14 @@ def test_scaling_writes_what_svm_scale_does(tmp_path):
     assert "feature 3" in result.stderr
 
 
+def test_scaling_writes_no_infinity(tmp_path):
+    (tmp_path / "wild").write_text("1 1:-1e308\n1 1:1\n2 1:2\n")
+    (tmp_path / "tame").write_text("1 1:1\n2 1:2\n")
+    (tmp_path / "range").write_text("x\n-1e308 1\n1 0 9\n")
+    assert "overflows" in refusal("libsvm", "scale", "wild")
+    assert "overflows" in refusal("libsvm", "scale", "-r", "range", "tame")
+
+
 @pytest.mark.parametrize(("kind", "flags"), [("many", "-w7 2"), ("curve", "-s 3")])
 def test_the_grid_agrees_with_cross_validation(kind, flags, tmp_path):
     write_files(kind)

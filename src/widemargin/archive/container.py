@@ -141,18 +141,23 @@ def _read(archive: zipfile.ZipFile, path: PathLike, max_bytes: int) -> Any:
             f"the model is from a newer release: its format is version {manifest['version']}, and "
             f"widemargin {widemargin.__version__} reads up to {VERSION}. Upgrade widemargin.",
         )
-    model = decode(manifest["model"], cache(partial(_read_array, archive)))
+    model = decode(manifest["model"], cache(partial(_read_array, archive, max_bytes)))
     check_is_fitted(model)
     return model
 
 
-def _read_array(archive: zipfile.ZipFile, number: int, shape: tuple[int, ...]) -> Array:
+def _read_array(
+    archive: zipfile.ZipFile, max_bytes: int, number: int, shape: tuple[int, ...]
+) -> Array:
     entry = archive.getinfo(_array_name(number))
     with archive.open(entry) as member:
         np.lib.format.read_magic(member)
         own_shape, _, dtype = np.lib.format.read_array_header_1_0(member)
         size = member.tell() + math.prod(own_shape) * dtype.itemsize
-        if dtype.kind not in ARRAY_KINDS or own_shape != shape or size != entry.file_size:
+        # An array of no bytes can have any shape, and whatever is computed from it has that too.
+        extent = math.prod(filter(None, own_shape)) * dtype.itemsize
+        is_plain = dtype.kind in ARRAY_KINDS and 0 < extent <= max_bytes
+        if not is_plain or own_shape != shape or size != entry.file_size:
             raise ValueError(f"{entry.filename} is not the array that it should be")
         member.seek(0)
         array = np.lib.format.read_array(member, allow_pickle=False)

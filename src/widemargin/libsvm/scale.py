@@ -81,8 +81,13 @@ def _measure(
 def _scale(values: Array, ranges: Array, limits: tuple[float, float]) -> Array:
     """The order of operations is svm-scale's, so that the digits are too."""
     (lower, upper), (least, greatest) = limits, ranges.T
-    with np.errstate(divide="ignore", invalid="ignore"):
-        scaled = lower + (upper - lower) * (values - least) / (greatest - least)
+    try:
+        with np.errstate(divide="ignore", invalid="ignore", over="raise"):
+            scaled = lower + (upper - lower) * (values - least) / (greatest - least)
+    except FloatingPointError:
+        raise ValueError(
+            "Scaling overflows. Remove the values near 1e308 from the files."
+        ) from None
     return np.where(values == least, lower, np.where(values == greatest, upper, scaled))
 
 
