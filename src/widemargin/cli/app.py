@@ -174,3 +174,12 @@ def workbook(
         choices: dict[str, Any] = {"positive": positive, "drop": drop, "sample": sample, "C": cost}
         choices |= {"learning_rate": learning_rate, "steps": steps, "standardise": standardise}
         run_workbook(data, target, output, options.for_reading(context), choices)
+
+
+@app.command()
+def warmup() -> None:
+    """Compile now what later runs would, as for a container image."""
+    with reporting():
+        from widemargin.cli.warmup import run_warmup
+
+        run_warmup()
