@@ -184,6 +184,15 @@ def test_regression(scoring):
     np.testing.assert_array_equal(search.predict(X), refit.predict(X))
 
 
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+@pytest.mark.parametrize("unit", [1e-4, 1e5])
+def test_targets_of_any_size_with_a_tolerance_to_match(kernel, unit):
+    X, y = curve(600)
+    shared = {"kernel": kernel, "tol": 1e-3 * max(unit, 1), "cache_size": 0.1}
+    search = SVRCV(unit * np.array([0.003, 1]), [0.3], [0.1 * unit], cv=KFold(3), **shared)
+    assert_agrees(search, svm.SVR(kernel=kernel, tol=1e-4 * unit), X, unit * y)
+
+
 def test_a_table_with_text_and_categories():
     X, y = classes(150)
     names = np.array(["low down", "middling", "high up"])

@@ -22,7 +22,7 @@ _MOST_KEPT_VARIABLES = 2**16  # in each open fold
 _SOLVER_BYTES, _CACHING_SOLVER_BYTES = 20 * 2**20, 80 * 2**20
 # With fewer rows, one label that the tolerance flips moves the accuracy by about a thousandth.
 # Such a matrix is small enough for float64, and its problems are solved this much further.
-_FEW_ROWS, _POLISH = 1200, 1e-3
+_FEW_ROWS, _POLISH = 1200, 0.03
 _MOST_DOUBLE_ROWS = 256  # as in the solver, float32 gains nothing on so few
 # With less work, time is mostly Python's, which threads fight over: in values of a stored
 # matrix, or in multiply-adds of one problem's kernel matrix.
@@ -50,6 +50,7 @@ class Budget:
     class_shares: Vector  # of the rows, if the problems are pairs; otherwise just a one
     entry_cost: float
     cache_bytes: float
+    has_labels: bool
 
     @property
     def _is_small(self) -> bool:
@@ -85,7 +86,7 @@ class Budget:
         """Return how to store a fold's kernel, unless no precision both suits it and fits."""
         if not (stores := self.plan(stage).stores):
             return None
-        if self._is_small and not stage.is_rough:
+        if self._is_small and self.has_labels and not stage.is_rough:
             return Storage(np.float64, _POLISH * tol)
         if self.n_training > _MOST_DOUBLE_ROWS and np.isfinite(kernel.noise(np.float32)).all():
             return Storage(np.float32, tol, is_whole=stores == "whole")

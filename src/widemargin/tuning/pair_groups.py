@@ -12,8 +12,8 @@ import numpy as np
 from widemargin.arrays import Indices, Precision
 from widemargin.compute.threads import Workers
 from widemargin.kernels.seam import Kernel
-from widemargin.tuning.problems import Problem, Problems
-from widemargin.tuning.stored import Advance, StoredProblems
+from widemargin.tuning.problems import Advance, Problem, Problems
+from widemargin.tuning.stored import StoredProblems
 
 # Classes are joined in blocks of up to this many rows. A group is the pairs between two blocks.
 BLOCK_ROWS = 1280

@@ -10,16 +10,19 @@ import numpy as np
 from widemargin.arrays import Matrix, Precision
 from widemargin.compute.threads import Workers, split
 from widemargin.dual.optimum import Optimum
-from widemargin.dual.settings import Settings
+from widemargin.dual.settings import UNLIMITED, Settings
 from widemargin.dual.start import Checkpoint
 from widemargin.exceptions import KernelOverflowError
 from widemargin.kernels.seam import Kernel
 from widemargin.training.batch import Task, solve_all
 from widemargin.tuning.held_out import Model, evaluate
+from widemargin.tuning.linear_path import LinearProblems
 from widemargin.tuning.pair_groups import PairGroups
 from widemargin.tuning.problems import Problems
 from widemargin.tuning.stored import StoredProblems
 from widemargin.tuning.trials import worst_status
+
+Shortcut = StoredProblems | PairGroups | LinearProblems
 
 _SCORES_AT_ONCE = 2**20
 _CLEAR_OF_BOUND = 1 - 1e-6  # an interior point method stops just short of a bound
@@ -39,30 +42,44 @@ class Path:
     def __init__(
         self, kernel: Kernel, problems: Problems, settings: Settings, storage: Storage | None
     ) -> None:
-        """With `storage`, problems are solved on the stored matrix for as long as that works."""
+        """Problems take a shortcut for as long as that works, and then the whole solver."""
         self._whole, self._problems, self._settings = kernel, problems, settings
         self._training = kernel.subset(np.arange(len(problems.order)))
-        self._storage = storage if kernel.is_semidefinite else None
-        self._stored: StoredProblems | PairGroups | None = None
+        self._shortcut = self._find_shortcut(storage)
         # By problem: where those that go to the solver start, and what it has found.
-        self._starts: dict[int, Checkpoint | None] = dict.fromkeys(range(len(problems.each)))
+        self._starts: dict[int, Checkpoint | None] = {}
         self._models: dict[int, Model] = {}
+        if self._shortcut is None:
+            self._starts = dict.fromkeys(range(len(problems.each)))
+
+    def _find_shortcut(self, storage: Storage | None) -> Shortcut | None:
+        kernel, problems, settings = self._whole, self._problems, self._settings
+        if not kernel.is_semidefinite:
+            return None
+        if storage and storage.is_whole:
+            return StoredProblems(kernel, problems, storage.precision, storage.tol)
+        if storage:
+            return PairGroups(self._training, problems, storage.precision, storage.tol)
+        if settings.max_iter == UNLIMITED:  # or it would count pair updates
+            return LinearProblems.pose(kernel, problems, settings.tol)
+        return None
 
     @property
     def is_settled(self) -> bool:
         """Whether a larger C would change nothing."""
-        return not self._starts and not (self._stored and self._stored.moving)
+        return not self._starts and not (self._shortcut and self._shortcut.moving)
 
     def advance(self, Cs: Sequence[float], workers: Workers) -> tuple[str, int]:
         """Solve at the first of the Cs to come. Return the status and the steps taken."""
-        n_steps, problems, C = self._advance_stored(Cs, workers), self._problems.each, Cs[0]
+        n_steps, problems, C = self._take_shortcut(Cs, workers), self._problems.each, Cs[0]
         if not self._starts:
             return "optimal", n_steps
         tasks = [
             Task(problems[index].rows, partial(problems[index].formulate, C), start)
             for index, start in self._starts.items()
         ]
-        if not self._stored and len(problems) == 1 and len(tasks[0].rows) == self._training.n_rows:
+        is_alone = len(problems) == 1 and len(tasks[0].rows) == self._training.n_rows
+        if is_alone and not self._shortcut:
             self._training = self._training.cached(self._settings.cache_bytes)  # for every C
         results = solve_all(tasks, self._training, self._settings, workers, every_row=True)
         for index, (rows, optimum) in zip(list(self._starts), results, strict=True):
@@ -78,25 +95,18 @@ class Path:
         n_steps += sum(solution.n_iter for solution in solutions)
         return worst_status(solution.status for solution in solutions), n_steps
 
-    def _advance_stored(self, Cs: Sequence[float], workers: Workers) -> int:
+    def _take_shortcut(self, Cs: Sequence[float], workers: Workers) -> int:
         finite = [C for C in Cs if math.isfinite(C)]
-        if self._storage and finite:
-            precision, tol, is_whole = self._storage
-            if is_whole:
-                self._stored = StoredProblems(self._whole, self._problems, precision, tol)
-            else:
-                self._stored = PairGroups(self._training, self._problems, precision, tol)
-            self._storage, self._starts = None, {}
-        if self._stored is None or not self._stored.moving:
+        if self._shortcut is None or not self._shortcut.moving:
             return 0
         if not finite:  # the hard margin is another kind of problem
-            self._starts.update(dict.fromkeys(self._stored.moving))
+            self._starts.update(dict.fromkeys(self._shortcut.moving))
             return 0
-        n_steps, unsolved, models = self._stored.advance(finite, workers)
+        n_steps, unsolved, models = self._shortcut.advance(finite, workers)
         self._starts.update(unsolved)
         self._models.update(models)
         if len(self._starts) == len(self._problems.each):
-            self._stored = None
+            self._shortcut = None
         return n_steps
 
     def held_out_scores(self, workers: Workers) -> Iterator[Matrix]:
@@ -106,8 +116,8 @@ class Path:
         untimed, tol = workers.share(workers.n_threads, math.inf), self._settings.tol
         for piece in split(len(held), 1, at_most=1 + _SCORES_AT_ONCE // n_problems):
             untimed.check()
-            if isinstance(self._stored, StoredProblems):
-                scores = self._stored.held_out_scores(piece)
+            if isinstance(self._shortcut, StoredProblems | LinearProblems):
+                scores = self._shortcut.held_out_scores(piece)
             else:
                 scores = np.empty((n_problems, len(held[piece])))
             if models:

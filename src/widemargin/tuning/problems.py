@@ -10,6 +10,7 @@ from widemargin.arrays import Array, Indices, Vector
 from widemargin.dual.problem import DualProblem
 from widemargin.dual.selection import Variables
 from widemargin.dual.start import Checkpoint
+from widemargin.tuning.held_out import Model
 
 
 class Problem(NamedTuple):
@@ -20,6 +21,14 @@ class Problem(NamedTuple):
 
     rows: Indices
     formulate: Callable[[float], DualProblem]
+
+
+class Advance(NamedTuple):
+    """What became of the problems at one C."""
+
+    n_steps: int
+    unsolved: dict[int, Checkpoint | None]  # those that need the whole solver from here on
+    models: dict[int, Model]  # those that were solved, unless their holder will score them
 
 
 class EndToEnd(NamedTuple):

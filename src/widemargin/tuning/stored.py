@@ -22,7 +22,7 @@ from widemargin.kernels.cache import WritableKernel
 from widemargin.kernels.seam import ROUNDOFF, Kernel
 from widemargin.kernels.tile import TILE_COLUMNS
 from widemargin.tuning.held_out import Model
-from widemargin.tuning.problems import Problems
+from widemargin.tuning.problems import Advance, Problems
 
 _WORKING_SET = 512
 # A working set is solved to this share of the gap; much further if it is all there is.
@@ -30,14 +30,6 @@ _ROUND_PROGRESS, _WHOLE_PROGRESS = 0.1, 1e-4
 # SMO is crawling after this many steps, and this many more for each variable.
 _PATIENCE, _PATIENCE_A_VARIABLE = 10_000, 20
 _VARIABLES_AT_ONCE = 2**14  # keeps a compiled call short enough for Ctrl-C
-
-
-class Advance(NamedTuple):
-    """What became of the problems at one C."""
-
-    n_steps: int
-    unsolved: dict[int, Checkpoint]  # those that need the whole solver from here on
-    models: dict[int, Model]  # those that were solved, unless the matrix will score them
 
 
 class StoredProblems:
@@ -88,7 +80,7 @@ class StoredProblems:
             errors = np.sqrt(posed.sum((self._noise[posed.places] * variables.coefficients) ** 2))
             is_solved = np.maximum(extremes[:, 0] - extremes[:, 1], errors)[moving] <= self._goal
         self.moving = moving[is_solved & (posed.sum(self._is_bounded)[moving] > 0)].tolist()
-        unsolved = {
+        unsolved: dict[int, Checkpoint | None] = {
             at: posed.checkpoint(at, variables, self._levels[at], errors[at])
             for at in moving[~is_solved].tolist()
         }

@@ -74,6 +74,13 @@ class Fold:
             both = np.concatenate(parts)
         return check_samples(copy.copy(inputs.model), both, reset=True)
 
+    @property
+    def solver_unit(self) -> float:
+        """The score that the solver takes `tol` to be a share of."""
+        if self.inputs.classes is not None:
+            return 1.0
+        return _tube(self.distinct.targets, self.distinct.weights, 0.0, 1.0).score_unit
+
     def sample(self, n_rows: int | None) -> Indices:
         """Return about this many of the distinct rows, with some of every class."""
         n_distinct = len(self.distinct)

@@ -21,16 +21,13 @@ from widemargin.tuning.path import Path
 from widemargin.tuning.scales import SAMPLE_ROWS, gamma_unit, kernel_spread, target_spread
 from widemargin.tuning.search import Shape
 from widemargin.tuning.splits import Split
+from widemargin.tuning.tolerances import choose_tolerances
 from widemargin.tuning.trials import Stage, Walker
 
 # Folds stay open while they hold fewer values than this together, and two may in any case.
 _MOST_OPEN_VALUES, _LEAST_OPEN_FOLDS = 2**22, 2
 _VALUES_A_ROW = 8  # a fold's weights, keys and positions
-_ROUGH_TOLERANCE = 0.1  # of the margin, or of the targets' spread
 _ROUGH_EFFORT = 100  # the most pair updates for each row
-# The more rows are held out, the less the few labels that the tolerance can flip matter. Past
-# this many rows it grows, by a power of their number, up to a factor.
-_MANY_ROWS, _SLACK_POWER, _MOST_SLACK = 2000, 1.5, 30
 # A column begins where C is this many of its own kernel's units. Below, it learns little.
 _FIRST_C = 0.5
 
@@ -55,10 +52,12 @@ class FoldStudy:
         if inputs.classes is None:
             self._score_unit = target_spread(first.distinct.targets, first.distinct.weights)
         n_held = sum(len(test) for _, test in splits) * len(first.distinct) / len(first.train)
-        slack = np.clip(
-            (min(n_held, len(inputs.targets)) / _MANY_ROWS) ** _SLACK_POWER, 1, _MOST_SLACK
+        self._tolerances = choose_tolerances(
+            inputs.model.tol,
+            n_held_out=min(n_held, len(inputs.targets)),
+            target_spread=None if inputs.classes is not None else self._score_unit,
+            solver_unit=first.solver_unit,
         )
-        self._tol = float(inputs.model.tol * max(1.0, slack * self._score_unit))
 
     def _size_up(self, first: Fold) -> Budget:
         model, classes, splits = self._inputs.model, self._inputs.classes, self._splits
@@ -81,6 +80,7 @@ class FoldStudy:
             class_shares=shares,
             entry_cost=cost,
             cache_bytes=model.cache_size * 2**20,
+            has_labels=classes is not None,
         )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -102,10 +102,9 @@ class FoldStudy:
     def walker(
         self, fold: int, stage: Stage, parameters: dict[str, Any], memory_share: float
     ) -> Walker:
-        model, own, budget, tol = self._inputs.model, self._open[fold], self._budget, self._tol
+        model, own, budget = self._inputs.model, self._open[fold], self._budget
+        tol = self._tolerances.rough if stage.is_rough else self._tolerances.full
         max_iter = UNLIMITED if model.max_iter == -1 else min(int(model.max_iter), UNLIMITED)
-        if stage.is_rough:
-            tol = max(tol, _ROUGH_TOLERANCE * self._score_unit)
         if stage.is_rough and model.kernel != "linear":  # a limit would rule out the linear engine
             max_iter = min(max_iter, _ROUGH_EFFORT * (stage.n_rows or len(own.distinct)))
         settings = Settings(tol, max_iter, bool(model.shrinking), memory_share * budget.cache_bytes)
