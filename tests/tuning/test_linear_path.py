@@ -20,7 +20,7 @@ def sparse_words():
 
 def differences(X, y, Cs=CS):
     search = SVCCV(Cs, cv=FOLDS, kernel="linear", cache_size=0.1).fit(X, y)
-    expected = GridSearchCV(svm.SVC(kernel="linear"), {"C": Cs}, cv=FOLDS, refit=False).fit(X, y)
+    expected = GridSearchCV(svm.SVC(kernel="linear", break_ties=True, tol=1e-5), {"C": Cs}, cv=FOLDS, refit=False).fit(X, y)
     assert set(search.cv_results_["status"]) == {"optimal"}
     return np.abs(search.cv_results_["mean_test_score"] - expected.cv_results_["mean_test_score"])
 
@@ -38,9 +38,13 @@ def test_each_solve_starts_from_the_last_and_the_scores_are_libsvms(monkeypatch,
         return solve(problem, gap, run, start)
 
     monkeypatch.setattr(linear_path, "solve", spy)
-    monkeypatch.delattr(path, "solve_all")
     assert differences(*make()).max() < 1e-3
     assert sorted(are_warm) == [False] * 3 * n_problems + [True] * 6 * n_problems
+
+
+def test_the_dual_solver_is_not_needed_unless_c_is_tiny(monkeypatch):
+    monkeypatch.delattr(path, "solve_all")
+    assert SVCCV([0.1, 100], kernel="linear").fit(*classes(3000)).best_score_ > 0.6
 
 
 def test_what_the_linear_engine_leaves_unsolved_goes_to_the_dual_solver(monkeypatch):

@@ -28,6 +28,8 @@ from widemargin.tuning.scales import target_spread
 _GAP_SHARE = 0.02  # the relative duality gap, over the tolerance as a share of the scores
 _NEAR_BOUND = 0.5  # the dual variables are not exact
 _MOST_STEPS = 2000
+# The rows within this share of the scores' unit from a kink must hold this share of the objective.
+_NEAR_KINK, _LEAST_HOLD = 0.1, 0.03
 # The weights of many problems on wide rows would outgrow the data.
 _MOST_WEIGHTS = 2**21
 
@@ -35,8 +37,11 @@ _MOST_WEIGHTS = 2**21
 class LinearProblems:
     """The problems at C=1, and each one's latest result."""
 
-    def __init__(self, posed: list[LinearProblem], held: Design, gap: float) -> None:
-        self._posed, self._held, self._gap = posed, held, gap
+    def __init__(self, posed: list[LinearProblem], held: Design, tol: float) -> None:
+        """`tol` is in the units of the scores."""
+        first = posed[0]
+        self._unit = 1.0 if first.loss.is_one_sided else target_spread(first.targets, first.costs)
+        self._posed, self._held, self._gap = posed, held, _GAP_SHARE * tol / self._unit
         self._results: dict[int, Result] = {}
         self.moving = list(range(len(posed)))  # the problems that a larger C would change
 
@@ -54,32 +59,29 @@ class LinearProblems:
                 return None
             posed.append(linear.counted())
         held = Design(kernel.X, 1.0, Workers(), kernel.rows[len(problems.order) :])
-        if not posed[0].loss.is_one_sided:
-            tol *= dual.score_unit / target_spread(posed[0].targets, posed[0].costs)
-        return cls(posed, held, _GAP_SHARE * tol)
+        return cls(posed, held, tol * dual.score_unit)
 
     def advance(self, Cs: Sequence[float], workers: Workers) -> Advance:
-        """Solve the moving problems at the first C, which is larger than the last."""
+        """Solve the moving problems at the first C. The unsolved are tried again at the next."""
         C, moving = Cs[0], self.moving
 
-        def step(at: int, design: Design, run: Run) -> Result | None:
-            own, last = self._posed[moving[at]], self._results.get(moving[at])
+        def step(position: int, design: Design, run: Run) -> bool:
+            at = moving[position]
+            own, last = self._posed[at], self._results.get(at)
             own = replace(own, design=own.design.with_workers(design.workers), costs=C * own.costs)
             try:
-                return solve(own, self._gap, run, Start(last.weights, last.duals) if last else None)
+                result = solve(own, self._gap, run, last and Start(last.weights, last.duals))
             except ScoreOverflowError:
-                return None
+                return False
+            self._results[at] = result
+            return result.solution.status == "optimal" and _is_firm(own, result, self._unit)
 
         batch = Batch(self._posed[0].design, _MOST_STEPS, workers, None)
-        results = dict(zip(moving, batch.run(len(moving), step), strict=True))
+        is_solved = dict(zip(moving, batch.run(len(moving), step), strict=True))
         workers.check()
-        solved = {
-            at: each for at, each in results.items() if each and each.solution.status == "optimal"
-        }
-        self._results.update(solved)
-        self.moving = [at for at in solved if self._touches_bound(at, C)]
-        n_steps = sum(each.solution.n_iter for each in solved.values())
-        return Advance(n_steps, dict.fromkeys(at for at in moving if at not in solved), {})
+        self.moving = [at for at in moving if not is_solved[at] or self._touches_bound(at, C)]
+        n_steps = sum(self._results[at].solution.n_iter for at in moving if is_solved[at])
+        return Advance(n_steps, {at: None for at in moving if not is_solved[at]}, {})
 
     def _touches_bound(self, problem: int, C: float) -> bool:
         bounds = _NEAR_BOUND * C * self._posed[problem].costs
@@ -92,3 +94,11 @@ class LinearProblems:
         for problem, result in self._results.items():
             scores[problem] = design.multiply(result.weights)
         return scores
+
+
+def _is_firm(problem: LinearProblem, result: Result, unit: float) -> bool:
+    """Whether a small gap pins the model down. At a tiny C, a range of intercepts is optimal."""
+    residuals = np.abs(problem.targets - problem.design.multiply(result.weights))
+    is_near = np.abs(residuals - problem.loss.epsilon) < _NEAR_KINK * unit
+    hold = unit * float(problem.costs[is_near].sum())
+    return (hold > _LEAST_HOLD * result.solution.primal_objective)

@@ -103,6 +103,9 @@ class Path:
             self._starts.update(dict.fromkeys(self._shortcut.moving))
             return 0
         n_steps, unsolved, models = self._shortcut.advance(finite, workers)
+        if isinstance(self._shortcut, LinearProblems):
+            self._starts, self._models = unsolved, {}
+            return n_steps
         self._starts.update(unsolved)
         self._models.update(models)
         if len(self._starts) == len(self._problems.each):

@@ -27,7 +27,7 @@ class Advance(NamedTuple):
     """What became of the problems at one C."""
 
     n_steps: int
-    unsolved: dict[int, Checkpoint | None]  # those that need the whole solver from here on
+    unsolved: dict[int, Checkpoint | None]  # those that need the whole solver
     models: dict[int, Model]  # those that were solved, unless their holder will score them
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -108,6 +109,7 @@ class FoldStudy:
         if stage.is_rough and model.kernel != "linear":  # a limit would rule out the linear engine
             max_iter = min(max_iter, _ROUGH_EFFORT * (stage.n_rows or len(own.distinct)))
         settings = Settings(tol, max_iter, bool(model.shrinking), memory_share * budget.cache_bytes)
+        settings = replace(settings, trusts_single=True)
         if self._needs_models:
             return ModelWalker(own, own.sample(stage.n_rows), parameters, settings)
         keep = budget.plan(stage).keeps_problems
