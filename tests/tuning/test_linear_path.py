@@ -20,7 +20,9 @@ def sparse_words():
 
 def differences(X, y, Cs=CS):
     search = SVCCV(Cs, cv=FOLDS, kernel="linear", cache_size=0.1).fit(X, y)
-    expected = GridSearchCV(svm.SVC(kernel="linear", break_ties=True, tol=1e-5), {"C": Cs}, cv=FOLDS, refit=False).fit(X, y)
+    expected = GridSearchCV(
+        svm.SVC(kernel="linear", break_ties=True, tol=1e-5), {"C": Cs}, cv=FOLDS, refit=False
+    ).fit(X, y)
     assert set(search.cv_results_["status"]) == {"optimal"}
     return np.abs(search.cv_results_["mean_test_score"] - expected.cv_results_["mean_test_score"])
 

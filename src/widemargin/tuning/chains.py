@@ -66,7 +66,8 @@ class Runner:
         """Run chains that make up this share of the search."""
         step_share = share / max(1, sum(len(chain.points) for chain in chains))
         if len(chains) > 1 and count_slots():
-            return self._run_on_cluster(chains, stage, share)
+            self._run_on_cluster(chains, stage, share)
+            return
         while chains and not self._workers.is_out_of_time:
             self.study.open(sorted({fold for chain in chains for fold in chain.folds}))
             chains = self._run_pass(chains, stage, step_share)

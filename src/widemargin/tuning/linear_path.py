@@ -101,4 +101,4 @@ def _is_firm(problem: LinearProblem, result: Result, unit: float) -> bool:
     residuals = np.abs(problem.targets - problem.design.multiply(result.weights))
     is_near = np.abs(residuals - problem.loss.epsilon) < _NEAR_KINK * unit
     hold = unit * float(problem.costs[is_near].sum())
-    return (hold > _LEAST_HOLD * result.solution.primal_objective)
+    return hold > _LEAST_HOLD * result.solution.primal_objective

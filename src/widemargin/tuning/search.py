@@ -27,7 +27,9 @@ _SLOW_EFFORT = 10
 # Doubling C must remove this share of the error. Otherwise noise would lead the climb along
 # the ridge of good points, to where C is huge and every fit is slow.
 _PRICE_OF_DOUBLING = 0.003
-_N_CONTENDERS, _N_FINALISTS = 4, 2
+# The final's field is halved part of the way through. It is smaller where each fold holds out so
+# many rows that the climb's ranking can be trusted.
+_N_CONTENDERS, _N_SURE_CONTENDERS, _SURE_HELD_OUT = 4, 2, 2000
 
 
 class Shape(NamedTuple):
@@ -61,7 +63,8 @@ def search(runner: Runner, shape: Shape, first_Cs: Sequence[int], hint: Point | 
             del runner.trials[stage]  # its best has not met the best so far
             return
         leaders = found or leaders
-    _hold_final(runner, leaders[:_N_CONTENDERS], stages[-1], shares[-1])
+    n_contenders = _N_CONTENDERS if shape.n_held_out < _SURE_HELD_OUT else _N_SURE_CONTENDERS
+    _hold_final(runner, leaders[:n_contenders], stages[-1], shares[-1])
     _widen(runner)
 
 
@@ -163,7 +166,7 @@ def _hold_final(runner: Runner, contenders: list[Point], last: Stage, share: flo
         rough, final = runner.trials[last], runner.trials[Stage(n_folds)]
         both = {point: rough.get(point, {}) | final[point] for point in contenders}
         runner.trials[last._replace(n_folds=unseen.stop)] = both
-        contenders = ranked(mean_scores(both, range(unseen.stop)))[:_N_FINALISTS]
+        contenders = ranked(mean_scores(both, range(unseen.stop)))[: (len(contenders) + 1) // 2]
     runner.complete(contenders, share / 2, [fold for fold in range(n_folds) if fold not in unseen])
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -108,8 +107,8 @@ class FoldStudy:
         max_iter = UNLIMITED if model.max_iter == -1 else min(int(model.max_iter), UNLIMITED)
         if stage.is_rough and model.kernel != "linear":  # a limit would rule out the linear engine
             max_iter = min(max_iter, _ROUGH_EFFORT * (stage.n_rows or len(own.distinct)))
-        settings = Settings(tol, max_iter, bool(model.shrinking), memory_share * budget.cache_bytes)
-        settings = replace(settings, trusts_single=True)
+        n_bytes = memory_share * budget.cache_bytes
+        settings = Settings(tol, max_iter, bool(model.shrinking), n_bytes, trusts_single=True)
         if self._needs_models:
             return ModelWalker(own, own.sample(stage.n_rows), parameters, settings)
         keep = budget.plan(stage).keeps_problems
