@@ -21,6 +21,7 @@ from widemargin.cuda.primitives import (
     tagged,
 )
 from widemargin.cuda.programs import Program, once
+from widemargin.dual.smo import _REACH
 from widemargin.kernels.seam import ROUNDOFF
 
 MOST_VARIABLES = 2048
@@ -147,8 +148,8 @@ def smo_program(precision: Precision, own: int = OWN_VARIABLES) -> Program:
                 upper, lower = max(bounds[i], 0.0), min(bounds[j], 0.0)
                 room_i, room_j = upper - coefficients[i], coefficients[j] - lower
                 step = _lesser(gap * moves[j // own], _lesser(room_i, room_j))
-                new_i = upper if step == room_i else coefficients[i] + step
-                new_j = lower if step == room_j else coefficients[j] - step
+                new_i = upper if _REACH * step >= room_i else coefficients[i] + step
+                new_j = lower if _REACH * step >= room_j else coefficients[j] - step
                 if i // own == thread:
                     freedom = _with_freedom(freedom, i % own, new_i, bounds[i])
                 if j // own == thread:
