@@ -1,6 +1,6 @@
 """Which variables violate the optimality conditions, and which to work on next."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -114,7 +114,7 @@ def _bring_forward(keys: Vector, items: Indices, count: int, quota: int) -> floa
             edge += np.uintp((key > pivot) | ((key == pivot) & (item < pivot_item)))
         keys[high], items[high] = keys[edge], items[edge]
         keys[edge], items[edge] = pivot, pivot_item
-        place = np.intp(edge)
+        place: Any = np.intp(edge)
         low = place + 1 if place < quota else low
         high = place - 1 if place >= quota - 1 else high
     return float(keys[quota - 1])
@@ -130,7 +130,8 @@ def _keep_best(
     Those hold the item -1.
     """
     sign, scores, coefficients, bound, ages, begin, end = side
-    count, least = np.intp(0), floor
+    count: Any = np.intp(0)
+    least = floor
     for start in range(begin, end, stride * _RUN):
         run, n_better = range(np.uintp(start), np.uintp(min(start + _RUN, end))), 0
         for at in run:
