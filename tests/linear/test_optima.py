@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 
 from widemargin import LinearClassifier, LinearSVC, LinearSVR
-from widemargin.linear import kinked, newton, solver, starts
+from widemargin.linear import kinked, newton, small, solver, starts
 
 INTERCEPTS = [{}, {"intercept_scaling": 3.0}, {"fit_intercept": False}]
 REGRESSION_LOSSES = ("epsilon_insensitive", "squared_epsilon_insensitive")
@@ -19,6 +19,7 @@ def shape(request, monkeypatch):
     """Lower the limits, so that small data reaches the methods for large data."""
     if request.param != "small":
         monkeypatch.setattr(solver, "_TINY_PASS", 0)
+        monkeypatch.setattr(small, "_MOST_ROWS", 0)
     if request.param == "tall":
         monkeypatch.setattr(kinked, "_FEW_ROWS", 20)
         monkeypatch.setattr(kinked, "_ROWS_PER_WEIGHT", 2)

@@ -151,8 +151,9 @@ class LinearMachine(SparseCoefMixin, Machine):
 
     def _scores(self, X: Any) -> Matrix:
         """Return each problem's score, computed in float64."""
-        check_is_fitted(self)
-        X, coef = check_matrix(self, X, reset=False, finite=False), self._dense_coef()
+        self._check_fitted()
+        X = check_matrix(self, X, reset=False, finite=False, by_rows=False)
+        coef = self._dense_coef()
         if coef.shape[1] != X.shape[1]:  # compiled code trusts the sizes
             raise ValueError(f"coef_ has {coef.shape[1]} features, but X has {X.shape[1]}.")
         with np.errstate(over="ignore", invalid="ignore"):

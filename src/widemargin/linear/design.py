@@ -30,11 +30,11 @@ class Block(NamedTuple):
     bias: float  # the value in the constant column
 
     def multiply(self, weights: Vector, scores: Vector) -> None:
-        _multiply(self, weights, scores)
+        multiply_rows(self, weights, scores)
 
     def combine(self, factors: Vector) -> Vector:
         total = np.zeros(self.X.n_features + 1)
-        _combine(self, factors, total)
+        combine_rows(self, factors, total)
         return total
 
 
@@ -131,14 +131,14 @@ class Design:
 
 
 @compiled
-def _multiply(block: Block, weights: Vector, scores: Vector) -> None:
+def multiply_rows(block: Block, weights: Vector, scores: Vector) -> None:
     constant = block.bias * weights[block.X.n_features]
     for index in range(len(scores)):
         scores[index] = dot_row(block.X, row_of(block, index), weights) + constant
 
 
 @compiled
-def _combine(block: Block, factors: Vector, total: Vector) -> None:
+def combine_rows(block: Block, factors: Vector, total: Vector) -> None:
     constant = 0.0
     for first in range(0, len(factors), 64):
         # A branch on each factor could not be predicted.

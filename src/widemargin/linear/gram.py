@@ -41,22 +41,27 @@ def gram_cost(design: Design) -> float:
 def gram(design: Design, factors: Vector) -> Matrix:
     """Return the sum of factor * row row'. Only the lower triangle is meaningful."""
     width, (tiled, scattered) = design.n_weights, _row_costs(design)
-    shape = round_up(width, _TILE_COLUMNS), round_up(width, lanes_of(np.float64)) + _PADDING
 
     def task(block: Block, span: slice) -> Matrix:
         if scattered < tiled:
             total = np.zeros((width, width))
             _scatter(block, factors[span], total)
             return total
-        size, packed = shape[0] * shape[1], _PACKED_ROWS * shape[1]
-        space = aligned_empty(size + 2 * packed, np.float64)
-        space.fill(0.0)
-        total = space[:size].reshape(shape)
-        _add_tiled(block, factors[span], space[size:-packed], space[-packed:], total)
+        plain, scaled, total = tile_space(width)
+        add_tiled(block, factors[span], plain, scaled, total)
         return total[:width, :width]
 
     cost = np.count_nonzero(factors) * min(tiled, scattered) + design.n_rows
     return np.asarray(design.total(task, cost, width**2))
+
+
+def tile_space(width: int) -> tuple[Array, Array, Matrix]:
+    """Return the last three arguments of `add_tiled`."""
+    shape = round_up(width, _TILE_COLUMNS), round_up(width, lanes_of(np.float64)) + _PADDING
+    size, packed = shape[0] * shape[1], _PACKED_ROWS * shape[1]
+    space = aligned_empty(size + 2 * packed, np.float64)
+    space.fill(0.0)
+    return space[size:-packed], space[-packed:], space[:size].reshape(shape)
 
 
 @compiled
@@ -79,7 +84,7 @@ def _scatter(block: Block, factors: Vector, total: Matrix) -> None:
 
 
 @compiled
-def _add_tiled(block: Block, factors: Vector, plain: Array, scaled: Array, total: Matrix) -> None:
+def add_tiled(block: Block, factors: Vector, plain: Array, scaled: Array, total: Matrix) -> None:
     X, stride = block.X, total.shape[1]
     n_packed = 0
     for first in range(0, len(factors), 64):

@@ -46,6 +46,9 @@ class Piecewise(NamedTuple):
             return self._replace(epsilon=0.0, softness=width / 2 + self.epsilon)
         return self._replace(epsilon=epsilon, softness=width)
 
+    def softened(self, width: float) -> "Piecewise":
+        return Piecewise(self.epsilon, self.softness + width, self.steepest, self.is_one_sided)
+
     def conjugate(self, target: float, pull: float) -> float:
         return pull * (target - self.softness * pull / 2) - self.epsilon * abs(pull)
 
@@ -62,11 +65,7 @@ class Piecewise(NamedTuple):
 
     def best_pull(self, target: float, score: float, pull: float, give: float) -> float:
         """Return the optimal pull, if each unit added to `pull` adds `give` to the score."""
-        return evaluate(  # type: ignore[no-any-return]
-            Piecewise(self.epsilon, self.softness + give, self.steepest, self.is_one_sided),
-            target,
-            score - give * pull,
-        )[1]
+        return evaluate(softened(self, give), target, score - give * pull)[1]  # type: ignore[no-any-return]
 
 
 class Logistic(NamedTuple):
@@ -84,6 +83,9 @@ class Logistic(NamedTuple):
     @property
     def cost(self) -> float:
         return 50.0
+
+    def softened(self, width: float) -> "Logistic":
+        return self  # it has no kink to round
 
     def conjugate(self, target: float, pull: float) -> float:
         share = clip(abs(pull), _TINY, 1 - 1e-16)
@@ -120,6 +122,7 @@ Loss: TypeAlias = Piecewise | Logistic
 conjugate = method("conjugate")
 evaluate = method("evaluate")
 best_pull = method("best_pull")
+softened = method("softened")
 
 CLASSIFICATION_LOSSES: dict[str, Loss] = {
     "hinge": Piecewise(),

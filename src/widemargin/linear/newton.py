@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from widemargin.arrays import Vector
+from widemargin.compute.jit import inlined
 from widemargin.linear import directions
 from widemargin.linear.certificate import certify, estimate
 from widemargin.linear.lasso import Lasso
@@ -15,9 +16,9 @@ from widemargin.linear.run import Run
 from widemargin.linear.terms import Terms
 
 MOST_FACTORED_WEIGHTS = 2500
-_MOST_TRIALS = 40
+MOST_TRIALS = 40
 # A length is good enough once the slope has fallen to this share.
-_FLAT = 0.1
+FLAT = 0.1
 # A short step shows that the Hessian missed rows about to gain curvature. Damping then stands
 # in for them: it starts at this share of the most curvature possible, and fades after long steps.
 _SHORT, _LONG, _HELD_BACK = 0.4, 0.7, 1.5
@@ -130,7 +131,7 @@ class Newton:
         start = float(step @ (self._l2 * weights - self.problem.force))
         noise = 50 * _ROUNDING * (abs(self.expansion.model_loss) + self._primal)
         low, high, length = 0.0, math.inf, 1.0
-        for _ in range(_MOST_TRIALS):
+        for _ in range(MOST_TRIALS):
             loss, slope, curvature = self.terms.look(self._model, length).tolist()
             change = loss - self.expansion.model_loss + length * (start + length * bend / 2)
             slope += start + length * bend
@@ -140,19 +141,23 @@ class Newton:
                 slope += float((self._l1 * step) @ np.sign(np.where(moved, moved, weights)))
             # Only a whole step makes zeros exact, so under L1 it is taken if it will do.
             is_whole = has_l1 and length == 1 and change < -promise / 4
-            if is_whole or (change <= noise and (abs(slope) <= _FLAT * promise or promise < noise)):
+            if is_whole or (change <= noise and (abs(slope) <= FLAT * promise or promise < noise)):
                 return length
-            if slope < 0:
-                if has_l1 and length == 1:
-                    return length
-                low = length
-            else:
-                high = length
-            guess = length - slope / (curvature + bend) if curvature + bend else math.inf
-            if low < guess < min(high, 10 * length):
-                length = guess
-            elif high == math.inf:
-                length *= 10
-            else:
-                length = math.sqrt(low * high) if low else high * min(0.3, max(high, 1e-4))
+            if has_l1 and length == 1 and slope < 0:
+                return length
+            low, high, length = next_length(low, high, length, slope, curvature + bend)
         return low
+
+
+@inlined
+def next_length(
+    low: float, high: float, length: float, slope: float, curvature: float
+) -> tuple[float, float, float]:
+    """Narrow the bracket by a trial. Return it, and the next length to try."""
+    low, high = (length, high) if slope < 0 else (low, length)
+    guess = length - slope / curvature if curvature else math.inf
+    if low < guess < min(high, 10 * length):
+        return low, high, guess
+    if high == math.inf:
+        return low, high, 10 * length
+    return low, high, math.sqrt(low * high) if low else high * min(0.3, max(high, 1e-4))

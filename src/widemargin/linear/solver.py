@@ -27,6 +27,7 @@ from widemargin.linear.reduced import (
     on_few_columns,
 )
 from widemargin.linear.run import LimitError, Run
+from widemargin.linear.small import is_small, minimise_small
 from widemargin.linear.smooth import minimise_smooth
 from widemargin.linear.starts import Start
 from widemargin.linear.terms import Terms
@@ -34,7 +35,8 @@ from widemargin.solution import Solution, Status
 
 # Problems that cost less than this for a pass are solved to nearly the last digit.
 _TINY_PASS = 2e4
-_LAST_DIGITS = 1e-15
+_LAST_DIGITS, _NEARLY_LAST_DIGITS = 1e-15, 1e-11
+_USEFUL_GAP = 0.1  # a method that gives up further away is no start for the next
 _MULTIPLIERS_REACH = 1e-10
 # With no penalty, only a tight stop shows whether a minimum exists.
 _UNPENALISED_TOL = 1e-11
@@ -106,7 +108,7 @@ def solve_jointly(problem: LinearProblem, tol: float, run: Run, start: Start) ->
             if point.gap <= aim:
                 return point
             weights, duals = (
-                (point.weights, point.duals) if point.gap < 0.1 else (weights, 0 * duals)
+                (point.weights, point.duals) if point.gap < _USEFUL_GAP else (weights, 0 * duals)
             )
         newton = Newton(JointTerms(problem, weights), weights, run)
         newton.terms.adopt(duals)
@@ -170,13 +172,20 @@ def _minimise(
     if not problem.loss.is_one_sided and np.abs(problem.targets).max() <= problem.loss.epsilon:
         zeros = np.zeros(problem.design.n_weights)  # every target is inside the tube
         return assess(Terms(problem, zeros), zeros, np.zeros(problem.design.n_rows))
-    if problem.penalty.l2 and not prefers_newton(problem):
+    if is_small(problem):
+        weights, width = starts.for_newton(problem, start, run)
+        duals = starts.known_duals(problem, start)
+        point = minimise_small(problem, weights, duals, width, aim, run)
+        if point.gap <= max(aim, min(tol, _NEARLY_LAST_DIGITS)):
+            return point
+        start = Start(point.weights, point.duals) if point.gap < _USEFUL_GAP else None
+    elif problem.penalty.l2 and not prefers_newton(problem):
         duals, intercept = starts.for_coordinates(problem, start)
         descent = CoordinateDescent(problem, duals, intercept, run)
         point = descent.descend(max(aim, 1e-13), _PATIENCE[problem.loss.has_kink])
         if point.gap <= tol:
             return point
-        start = Start(point.weights, point.duals) if point.gap < 0.1 else None
+        start = Start(point.weights, point.duals) if point.gap < _USEFUL_GAP else None
     if reduce := _reduction(problem):
         # The narrow problem's weights are of no use if a limit is reached.
         aside = replace(run, latest={})

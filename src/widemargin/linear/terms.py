@@ -86,7 +86,7 @@ class Terms:
 
         def fill(span: slice) -> float:
             rows = self._aims[span], problem.costs[span], self.scores[span]
-            return _find_duals(model, *rows, duals[span])
+            return find_duals(model, *rows, duals[span])
 
         return self._summarise(fill, is_exact=model == problem.loss)
 
@@ -119,7 +119,7 @@ class Terms:
         def task(block: Block, span: slice) -> Vector:
             model_loss, duals = fill(span), self._scratch[span]
             rows = problem.targets[span], problem.costs[span], self.scores[span]
-            sums = _add_up(problem.loss, *rows, duals, model_loss if is_exact else math.nan)
+            sums = add_up(problem.loss, *rows, duals, model_loss if is_exact else math.nan)
             return np.concatenate([(model_loss, *sums), block.combine(duals)])
 
         sums = self._design.total(task, size=self._design.n_weights)
@@ -130,7 +130,7 @@ class Terms:
 
     def _update_curvatures(self, model: Loss) -> tuple[int, int]:
         rows = self._aims, self.problem.costs, self.scores
-        return _update_curvatures(model, *rows, self._curvatures, self._scratch)
+        return update_curvatures(model, *rows, self._curvatures, self._scratch)
 
     def hessian(self, model: Loss) -> Matrix:
         """Return the lower triangle. If few rows changed curvature, only those are read."""
@@ -174,7 +174,7 @@ class Terms:
 
         def task(_: Block, span: slice) -> Vector:
             rows = self._aims[span], self.problem.costs[span], self.scores[span]
-            return np.array(_look(model, *rows, self._scratch[span], length))
+            return np.array(look_ahead(model, *rows, self._scratch[span], length))
 
         return np.asarray(self._design.total(task, model.cost * len(self.scores)))
 
@@ -185,7 +185,7 @@ class Terms:
 
 
 @compiled_sums
-def _find_duals(loss: Loss, targets: Vector, costs: Vector, scores: Vector, duals: Vector) -> float:
+def find_duals(loss: Loss, targets: Vector, costs: Vector, scores: Vector, duals: Vector) -> float:
     total = 0.0
     for row in range(len(scores)):
         value, pull, _ = evaluate(loss, targets[row], scores[row])
@@ -205,7 +205,7 @@ def _find_drifts(
 
 
 @compiled_sums
-def _add_up(
+def add_up(
     loss: Loss, targets: Vector, costs: Vector, scores: Vector, duals: Vector, total: float
 ) -> tuple[float, float, float, float]:
     """Return the loss and the sums over the duals. `total` is the loss if they are its slopes."""
@@ -224,7 +224,7 @@ def _add_up(
 
 
 @compiled_sums
-def _update_curvatures(
+def update_curvatures(
     loss: Loss, targets: Vector, costs: Vector, scores: Vector, curvatures: Vector, changes: Vector
 ) -> tuple[int, int]:
     n_curved, n_changed = 0, 0
@@ -240,7 +240,7 @@ def _update_curvatures(
 
 
 @compiled_sums
-def _look(
+def look_ahead(
     loss: Loss, targets: Vector, costs: Vector, scores: Vector, moves: Vector, length: float
 ) -> tuple[float, float, float]:
     total, slope, bend = 0.0, 0.0, 0.0

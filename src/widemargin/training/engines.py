@@ -27,11 +27,15 @@ from widemargin.linear.losses import Piecewise
 from widemargin.linear.penalty import Penalty
 from widemargin.linear.problem import LinearProblem
 from widemargin.linear.run import Run
+from widemargin.linear.small import is_small
 from widemargin.linear.starts import Start
 from widemargin.solution import Solution, Status
 
 # On fewer rows the dual solver takes one round, which is quicker.
 _LEAST_ROWS = 257
+# It gets a first try up to this many rows, and this many more for each weight.
+_FEW_ROWS, _ROWS_PER_WEIGHT = 1000, 8
+_DENSE_SHARE, _UPDATES_PER_VALUE = 0.1, 0.25
 # Relative duality gaps to try in turn, as shares of the tolerance on each row.
 _GAP_SHARES = (1e-2, 1e-3, 1e-4)
 _MOST_STEPS = 2000
@@ -47,9 +51,15 @@ def solve(
     """Return the optimum, or the best model found within `max_iter` and the deadline."""
     # max_iter counts pair updates, which only the dual solver makes.
     is_unlimited = settings.max_iter > UNLIMITED // 2
-    linear = _as_linear(problem, kernel, workers) if is_unlimited else None
+    linear = as_linear(problem, kernel, workers) if is_unlimited else None
     if linear is None:
         return dual_solver.solve(problem, kernel, settings, workers, checkpoint)
+    if budget := _trial_budget(linear):
+        tried = dual_solver.solve(
+            problem, kernel, replace(settings, max_iter=budget), workers, checkpoint
+        )
+        if tried.solution.status in ("optimal", "max_time"):
+            return tried
     try:
         with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
             found = _solve_linear(problem, linear, settings, workers.deadline, checkpoint)
@@ -63,7 +73,19 @@ def solve(
     return finished._replace(solution=replace(finished.solution, n_iter=n_iter))
 
 
-def _as_linear(problem: DualProblem, kernel: Kernel, workers: Workers) -> LinearProblem | None:
+def _trial_budget(linear: LinearProblem) -> int:
+    """Return the pair updates to try first: about as long as the linear engine would take.
+
+    On a few dense rows the dual solver is the quicker, unless the columns are badly scaled.
+    """
+    design = linear.design
+    is_few = design.n_rows <= _FEW_ROWS + _ROWS_PER_WEIGHT * design.n_weights
+    if not is_few or is_small(linear) or design.row_size < _DENSE_SHARE * design.n_weights:
+        return 0
+    return int(_UPDATES_PER_VALUE * design.n_rows * design.n_weights)
+
+
+def as_linear(problem: DualProblem, kernel: Kernel, workers: Workers) -> LinearProblem | None:
     """Return the primal problem, if it is one that the linear engine solves sooner."""
     if type(kernel) is not TiledKernel or kernel.function.name != "linear":
         return None
