@@ -11,6 +11,7 @@ import numpy as np
 
 from widemargin.arrays import Array, Matrix, Vector
 from widemargin.compute.jit import compiled, compiled_sums, inlined
+from widemargin.exceptions import ScoreOverflowError
 from widemargin.linear.certificate import assess
 from widemargin.linear.design import Block, Design, combine_rows, multiply_rows
 from widemargin.linear.gram import add_tiled, tile_space
@@ -58,8 +59,8 @@ def is_small(problem: LinearProblem) -> bool:
 
 def minimise_small(
     problem: LinearProblem, weights: Vector, duals: Vector, width: float, tol: float, run: Run
-) -> Point:
-    """Aim for a relative gap of `tol`. `width` is the first rounding of a kink, if there is one."""
+) -> Point | None:
+    """Aim for a relative gap of `tol`, rounding any kink to `width` first. None if it diverges."""
     run.check()
     size, weights = len(weights), weights.copy()
     aims, *others = np.zeros((4, problem.design.n_rows))
@@ -68,8 +69,13 @@ def minimise_small(
     columns = _Columns(weights, l2, np.empty(size), *tile_space(size), factor)
     most = int(min(_MOST_STEPS[problem.loss.has_kink], run.max_iter - run.n_iter))
     run.n_iter += _descend(problem.design.block(), problem.loss, rows, columns, width, tol, most)
+    try:
+        point = assess(Terms(problem, weights), weights, duals)
+    except ScoreOverflowError:
+        return None
     run.latest["small"] = weights.copy
-    return assess(Terms(problem, weights), weights, duals)
+    run.show(point.gap)
+    return point
 
 
 @compiled

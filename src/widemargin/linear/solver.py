@@ -176,9 +176,9 @@ def _minimise(
         weights, width = starts.for_newton(problem, start, run)
         duals = starts.known_duals(problem, start)
         point = minimise_small(problem, weights, duals, width, aim, run)
-        if point.gap <= max(aim, min(tol, _NEARLY_LAST_DIGITS)):
+        if point and point.gap <= max(aim, min(tol, _NEARLY_LAST_DIGITS)):
             return point
-        start = Start(point.weights, point.duals) if point.gap < _USEFUL_GAP else None
+        start = Start(point.weights, point.duals) if point and point.gap < _USEFUL_GAP else None
     elif problem.penalty.l2 and not prefers_newton(problem):
         duals, intercept = starts.for_coordinates(problem, start)
         descent = CoordinateDescent(problem, duals, intercept, run)
