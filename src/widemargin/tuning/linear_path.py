@@ -20,7 +20,7 @@ from widemargin.linear.problem import LinearProblem
 from widemargin.linear.run import Run
 from widemargin.linear.solver import Result, solve
 from widemargin.linear.starts import Start
-from widemargin.training.engines import _as_linear as as_linear
+from widemargin.training.engines import as_linear
 from widemargin.training.linear import Batch
 from widemargin.tuning.problems import Advance, Problems
 from widemargin.tuning.scales import target_spread
