@@ -128,6 +128,22 @@ def test_symbols_in_utf_8_are_not_taken_for_windows_text(read):
     assert read(row * 20, header=False)["6"].tolist() == [-1.8] * 20
 
 
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("\u0433\u043e\u0440\u043e\u0434", "cp1251"), ("\u57ce\u5e02", "gbk")]
+)
+def test_another_script_is_not_garbled(read, word, encoding):
+    content = f"n,place\n1,{word}\n2,x\n".encode(encoding)
+    with pytest.raises(ValueError, match="Name its encoding"):
+        read(content)
+    assert read(content, encoding=encoding)["place"][0] == word
+
+
+def test_runs_of_western_signs_are_no_other_script(read):
+    words = ["\u20ac\u20ac\u20ac\u20ac", "\u00ab\u00e9t\u00e9\u00bb", "informa\u00e7\u00e3o"]
+    content = "".join(f"{n},{word}\n" for n, word in enumerate(words)).encode("cp1252")
+    assert read(content)["2"].tolist() == words
+
+
 def test_a_header_of_numbers(read):
     assert read("land,2019,2020,2021\nA,5,3,4\nB,1,9,2\nA,7,7,7\nA,1,1,1\nB,2,2,2\n").shape == (
         5,

@@ -13,6 +13,9 @@ from widemargin.files import FileError, PathLike, open_bytes
 from widemargin.tables.dialect import LONGEST_ROW
 
 _ENCODING_SAMPLE = 2**16
+# Nearly any bytes pass for Windows-1252, but only other scripts have whole words beyond ASCII.
+_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4,}")
+_REMEDY = "Name its encoding, as in `encoding='cp1251'`."
 
 
 class Lines(Protocol):
@@ -44,7 +47,10 @@ def find_encoding(path: PathLike) -> str:
     found = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=1.0)
     # Text is never valid UTF-8 by chance, though its symbols may look tidier when garbled.
     names = [match.encoding for match in found]
-    return names[0] if names and "utf_8" not in names else "utf_8"
+    encoding = names[0] if names and "utf_8" not in names else "utf_8"
+    if encoding == "cp1252" and any(len(set(run)) > 2 for run in _OTHER_SCRIPT.findall(sample)):
+        raise FileError.at(path, f"the text is neither Unicode nor Western. {_REMEDY}")
+    return encoding
 
 
 @contextmanager
@@ -57,5 +63,4 @@ def open_lines(path: PathLike, encoding: str) -> Iterator[Lines]:
             is_plain = codecs.lookup(encoding).name == "utf-8" and not has_old_mac_lines
             yield stream if is_plain else _Recoded(stream, encoding)
     except UnicodeError:
-        problem = f"this is not text in {encoding}. Name its encoding, as in `encoding='cp1251'`."
-        raise FileError.at(path, problem) from None
+        raise FileError.at(path, f"this is not text in {encoding}. {_REMEDY}") from None
