@@ -70,9 +70,9 @@ def _array_name(number: int) -> str:
 
 
 def _create(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
-    entry = zipfile.ZipInfo(name)  # whose date is fixed
-    entry.compress_type, entry.create_system = zipfile.ZIP_DEFLATED, 3
-    entry.external_attr = 0o644 << 16
+    # The date is fixed. Nothing is deflated, which is many times slower and hardly shrinks floats.
+    entry = zipfile.ZipInfo(name)
+    entry.create_system, entry.external_attr = 3, 0o644 << 16
     return archive.open(entry, "w", force_zip64=True)
 
 
