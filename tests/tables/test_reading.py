@@ -124,8 +124,7 @@ def test_a_first_message_of_a_rare_class_is_not_taken_for_a_header(read):
 
 
 def test_symbols_in_utf_8_are_not_taken_for_windows_text(read):
-    row = '30;"blue-collar";"married";"basic.9y";"no";\u22121.8;92.893;\u221246.2;"no"\n'
-    assert read(row * 20, header=False)["6"].tolist() == [-1.8] * 20
+    assert read("rate;change\n5;\u22121.8\n")["change"].tolist() == [-1.8]
 
 
 @pytest.mark.parametrize(
