@@ -80,20 +80,6 @@ def compiled_sums(function: Function) -> Function:
     return compiled(function, fastmath=frozenset({"reassoc", "contract", "nsz"}))
 
 
-def remembered(function: Callable[..., Any], key: str, build: Callable[[], bytes]) -> bytes:
-    """Return code that `build` makes of a function for another processor, kept on disk too."""
-    try:
-        files = _PackageCache(function)._cache_file
-    except RuntimeError:  # no writable folder
-        return build()
-    code: bytes | None = files.load(key)
-    if code is None:
-        code = build()
-        with contextlib.suppress(OSError):
-            files.save(key, code)
-    return code
-
-
 def inlined(function: Function) -> Function:
     """Mark a helper that compiled functions call. It is merged into each of them."""
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))

@@ -10,7 +10,6 @@ from widemargin.dual.field import Field
 from widemargin.dual.problem import DualProblem
 from widemargin.dual.selection import Variables, choose_working_set, find_extremes
 from widemargin.dual.working_set import WorkingSetSolver
-from widemargin.kernels.seam import Block, RemoteKernel
 
 
 class Round(NamedTuple):
@@ -65,7 +64,8 @@ class ActiveSet:
             count = choose_working_set(self.variables, self.extremes, self.ages, chosen, keys)
             chosen = chosen[:count]
         rows, part = self.variable_rows[chosen], self.variables.take(chosen)
-        n_steps = solver.solve(self._block(rows), part, goal, max_steps)
+        block = self._kernel.block(rows, self._precision, self._workers)
+        n_steps = solver.solve(block, part, goal, max_steps)
 
         moved = (part.coefficients != self.variables.coefficients[chosen]).nonzero()[0]
         chosen, new = chosen[moved], part.coefficients[moved]
@@ -74,8 +74,3 @@ class ActiveSet:
         self.variables.coefficients[chosen] = new
         self.gap = find_extremes(self.variables, self.extremes)
         return Round(self.indices[chosen], old, new, n_steps)
-
-    def _block(self, rows: Indices) -> Block:
-        if isinstance(self._kernel, RemoteKernel):
-            return self._kernel.remote_block(rows, self._precision)
-        return self._kernel.block(rows, self._precision, self._workers)

@@ -16,7 +16,7 @@ from widemargin.dual.selection import Variables, mark_candidates
 from widemargin.dual.settings import Settings
 from widemargin.dual.working_set import WorkingSetSolver
 from widemargin.exceptions import KernelOverflowError, NotSeparableError
-from widemargin.kernels.seam import ERROR_ALLOWANCE, ROUNDOFF, RemoteKernel
+from widemargin.kernels.seam import ERROR_ALLOWANCE, ROUNDOFF
 from widemargin.solution import Status
 
 # A working set is solved to this share of the gap; much further if it is all there is.
@@ -50,8 +50,6 @@ class Descent:
         self.kernel, self.coefficients = field.kernel, coefficients.copy()
         self.n_steps = self.n_rounds = 0
         self._solver, self._size = WorkingSetSolver(workers.check), _FIRST_SIZE
-        if isinstance(self.kernel, RemoteKernel):
-            self._size = self.kernel.first_working_set
         self._adopt(field)
 
     def _adopt(self, field: Field) -> None:
@@ -165,7 +163,7 @@ class Descent:
             error.add_round(done.variables, done.old, done.new)
         largest = _LARGEST_SIZE if self.n_rounds > _MANY_ROUNDS else _USUAL_SIZE
         if len(done.variables) > _BUSY_SHARE * self._size:
-            self._size = max(self._size, min(2 * self._size, largest))
+            self._size = min(2 * self._size, largest)
         return len(done.variables) > 0
 
     def _require_margin(self) -> None:

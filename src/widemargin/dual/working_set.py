@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from widemargin.arrays import Array, Matrix, Vector
+from widemargin.arrays import Array, Vector
 from widemargin.compute.jit import compiled
 from widemargin.compute.simd import aligned_empty
 from widemargin.dual.newton import MOST_FREE, newton_descent
 from widemargin.dual.selection import Variables, find_extremes
 from widemargin.dual.smo import run_smo, workspace_rows
-from widemargin.kernels.seam import ROUNDOFF, Block
+from widemargin.kernels.seam import ROUNDOFF
 
 # In SMO steps for each variable of the working set.
 _LONG_BURST, _SHORT_BURST, _MOST_STEPS = 4, 1 / 8, 50
@@ -31,9 +31,11 @@ class WorkingSetSolver:
         self._credit = 0.0
         self._newton_pays = False
 
-    def solve(self, block: Block, variables: Variables, goal: float, max_steps: int) -> int:
+    def solve(self, block: Array, variables: Variables, goal: float, max_steps: int) -> int:
         """Bring the gap of `variables` down towards `goal`, and return the SMO steps taken."""
         size, n_groups = len(variables.scores), len(variables.edges) - 1
+        roundoff, n_rows = ROUNDOFF[block.dtype.type], workspace_rows(n_groups)
+        work = aligned_empty(n_rows * block.shape[1], block.dtype).reshape(n_rows, -1)
         extremes = np.empty((n_groups, 2))
         overhead = _NEWTON_OVERHEAD // (size + _STEP_OVERHEAD)
         long_burst = max(_LONG_BURST * size, overhead)
@@ -41,15 +43,15 @@ class WorkingSetSolver:
         while n_steps < max_steps and (gap := find_extremes(variables, extremes)) > goal:
             burst = 8 + (int(_SHORT_BURST * size) if self._newton_pays else long_burst)
             allowed, before = min(burst, max_steps - n_steps), _snapshot(variables)
-            taken = _take_steps(block, variables, extremes, gap, goal, allowed)
+            taken = run_smo(block, variables, extremes, gap, goal, allowed, roundoff, work)
             n_steps += taken
             if taken < burst:
                 break
             self._credit += taken
-            self._try_newton(block, variables, _gain(before, variables) / taken)
+            self._try_newton(block, variables, roundoff, _gain(before, variables) / taken)
         return n_steps
 
-    def _try_newton(self, block: Block, variables: Variables, rate: float) -> None:
+    def _try_newton(self, block: Array, variables: Variables, roundoff: float, rate: float) -> None:
         """`rate` is what SMO has just gained in each step."""
         coefficients, _, lower, upper, _ = variables
         n_free = int(np.count_nonzero((lower < coefficients) & (coefficients < upper)))
@@ -59,8 +61,7 @@ class WorkingSetSolver:
             return
         self._check()
         before = _snapshot(variables)
-        values = block if isinstance(block, np.ndarray) else block.to_host()
-        newton_descent(values, variables, ROUNDOFF[block.dtype.type], self._check)
+        newton_descent(block, variables, roundoff, self._check)
         saved = _gain(before, variables) / rate if rate > 0 else 0.0
         self._credit = min(self._credit - cost + max(0.0, saved), 8 * cost)
         self._newton_pays = self._credit >= cost
@@ -79,17 +80,6 @@ def rescore(block: Array, linear: Vector, variables: Variables) -> float:
             for at in range(len(scores)):
                 scores[at] -= weight * values[at]
     return math.sqrt(squares)
-
-
-def _take_steps(
-    block: Block, variables: Variables, extremes: Matrix, gap: float, goal: float, max_steps: int
-) -> int:
-    """Run SMO where the block lies."""
-    if not isinstance(block, np.ndarray):
-        return block.run_smo(variables, extremes, gap, goal, max_steps)
-    roundoff, n_rows = ROUNDOFF[block.dtype.type], workspace_rows(len(extremes))
-    work = aligned_empty(n_rows * block.shape[1], block.dtype).reshape(n_rows, -1)
-    return run_smo(block, variables, extremes, gap, goal, max_steps, roundoff, work)
 
 
 def _snapshot(variables: Variables) -> tuple[Array, Array]:

@@ -2,7 +2,6 @@
 
 import math
 import operator
-import os
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,7 +17,6 @@ from widemargin.compute.rows import as_rows
 from widemargin.compute.threads import Workers, count_threads, split
 from widemargin.dual.settings import UNLIMITED, Settings
 from widemargin.estimators import kernel_choice
-from widemargin.estimators.devices import check_device, wants_gpu
 from widemargin.estimators.fitting import Machine
 from widemargin.estimators.kernel_validation import check_samples
 from widemargin.exceptions import KernelOverflowError
@@ -41,8 +39,6 @@ class _Prepared(NamedTuple):
 
 # Packed support vectors suit one CPU only, so they stay out of the model and its pickles.
 _PREPARED: "weakref.WeakKeyDictionary[KernelMachine, _Prepared]" = weakref.WeakKeyDictionary()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_PREPARED.clear)  # a child cannot use its parent's GPU
 
 
 @dataclass(frozen=True)
@@ -90,7 +86,6 @@ class KernelMachine(Machine):
         return tags
 
     def _prepare(self, X: Samples, targets: Vector, weights: Vector, workers: Workers) -> Job:
-        check_device(self)
         content = as_rows(X) if kernel_choice.is_named(self.kernel) else None
         distinct = DistinctRows(content, targets, weights, workers)
         self._gamma = kernel_choice.resolve_gamma(self, X, distinct, workers)
@@ -162,8 +157,7 @@ class KernelMachine(Machine):
 
     def _expansion(self) -> Expansion:
         known = _PREPARED.get(self)
-        parameters = self.kernel, self.degree, self.coef0, wants_gpu(self)
-        sources = self.dual_coef_, self.support_vectors_, *parameters
+        sources = self.dual_coef_, self.support_vectors_, self.kernel, self.degree, self.coef0
         if known and all(map(operator.is_, known.sources, sources)):
             return known.expansion
         # Compiled code trusts these sizes.

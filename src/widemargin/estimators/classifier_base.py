@@ -16,7 +16,6 @@ from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.compute.threads import Workers
 from widemargin.dual.problem import DualProblem
 from widemargin.estimators.base import Job, KernelMachine, Outcome
-from widemargin.estimators.devices import on_host
 from widemargin.estimators.kernel_validation import check_samples
 from widemargin.estimators.labels import check_two_classes, encode_classes, weigh_classes
 from widemargin.estimators.validation import check_targets, check_weights
@@ -84,8 +83,8 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         """
         with self._fitting() as workers:
             X = check_samples(self, X, reset=True)
-            weights = check_weights(on_host(sample_weight), X)
-            labels = self._learn_classes(check_targets(self, on_host(y), X), weights)
+            weights = check_weights(sample_weight, X)
+            labels = self._learn_classes(check_targets(self, y, X), weights)
             job = self._prepare(X, labels.astype(np.float64), weights, workers)
             self._fit_problems(job, labels)
         return self
@@ -170,25 +169,6 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         """
         labels = self._in_batches(X, partial(self._decide, choose=self._choose))
         return np.asarray(self.classes_[labels])
-
-    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the accuracy of `predict`.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-            The samples, as for `predict`.
-        y : array-like of shape (n_samples,)
-            Their true classes.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Their weights.
-
-        Returns
-        -------
-        score : float
-            The share of the weight that is classified rightly.
-        """
-        return float(super().score(X, on_host(y), on_host(sample_weight)))
 
     @lazy_on_dask
     def decision_function(self, X: Any) -> Array:

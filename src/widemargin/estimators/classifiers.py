@@ -66,7 +66,6 @@ class SVC(KernelClassifier):
         max_iter: int = -1,
         max_time: float | None = None,
         n_jobs: int | None = None,
-        device: str = "cpu",
         warm_start: bool = False,
     ) -> None:
         self._set_parameters(locals())
@@ -135,7 +134,6 @@ class NuSVC(KernelClassifier):
         max_iter: int = -1,
         max_time: float | None = None,
         n_jobs: int | None = None,
-        device: str = "cpu",
         warm_start: bool = False,
     ) -> None:
         self._set_parameters(locals())

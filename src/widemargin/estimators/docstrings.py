@@ -29,9 +29,6 @@ KERNEL_PARTS = {
     n_jobs : int, default=None
         The number of threads. None and -1 are all the cores that this process may use.
         The fitted model does not depend on it.
-    device : {"cpu", "cuda"}, default="cpu"
-        Where to fit and predict. "cuda" needs an NVIDIA GPU, the extra `cuda` and a named
-        kernel. Where there is no GPU, a fitted model predicts on the CPU.
     warm_start : bool, default=False
         Whether to start from the last fit: after a stop, or with other parameters or rows.""",
     "classifier_parameters": """probability : bool, default=False

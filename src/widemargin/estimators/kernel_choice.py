@@ -11,8 +11,8 @@ from sklearn.utils.validation import _num_samples
 from widemargin.arrays import Indices, Samples
 from widemargin.compute.rows import as_rows, variance
 from widemargin.compute.threads import Workers, count_threads
-from widemargin.estimators.devices import named_expansion, named_kernel
 from widemargin.exceptions import KernelOverflowError
+from widemargin.kernels.expansion import TiledExpansion
 from widemargin.kernels.functions import KERNEL_NAMES, KernelFunction
 from widemargin.kernels.linear import LinearExpansion
 from widemargin.kernels.seam import Expansion, Kernel
@@ -25,6 +25,7 @@ from widemargin.kernels.stored import (
     take,
 )
 from widemargin.kernels.tile import TILE_COLUMNS
+from widemargin.kernels.tiled import TiledKernel
 from widemargin.training.distinct import DistinctRows
 
 # Up to this many training samples, a callable is given all of them at prediction, as in
@@ -65,7 +66,7 @@ def training_kernel(
 ) -> Kernel:
     """Return the kernel matrix of X[samples]."""
     if function := kernel_function(model):
-        return named_kernel(model, function, X, samples, workers or Workers())
+        return TiledKernel(function, as_rows(X), samples, workers)
     if not callable(model.kernel):
         return StoredKernel.probing(MatrixSource(X), samples)
     if 8 * _num_samples(X) ** 2 <= model.cache_size * 2**20:
@@ -88,7 +89,8 @@ def expansion(model: Any, weights: sparse.csr_array) -> Expansion:
     if function and (not n_vectors or (function.name == "linear" and n_vectors > TILE_COLUMNS)):
         return LinearExpansion(model.support_vectors_, weights)
     if function:
-        return named_expansion(model, function, weights, Workers(count_threads(model.n_jobs)))
+        workers = Workers(count_threads(model.n_jobs))
+        return TiledExpansion(function, model.support_vectors_, weights, workers)
     if not callable(model.kernel):
         return StoredExpansion(np.asarray, model.support_, weights)
     samples, columns = model._references

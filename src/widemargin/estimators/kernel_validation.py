@@ -10,7 +10,6 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils._param_validation import Hidden, Interval, StrOptions
 
 from widemargin.arrays import Samples
-from widemargin.estimators.devices import on_host
 from widemargin.estimators.validation import CONSTRAINTS, check_matrix
 from widemargin.kernels.functions import KERNEL_NAMES
 
@@ -21,7 +20,6 @@ _CONSTRAINTS: dict[str, list[Any]] = {
     "degree": [Interval(Integral, 0, None, closed="left")],
     "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="left")],
     "coef0": [Interval(Real, None, None, closed="neither")],
-    "device": [StrOptions({"cpu", "cuda"})],
     "shrinking": ["boolean"],
     "cache_size": [Interval(Real, 0, None, closed="neither")],
     "probability": ["boolean", Hidden(StrOptions({"deprecated"}))],
@@ -31,7 +29,7 @@ _CONSTRAINTS: dict[str, list[Any]] = {
 }
 _SHARED = (
     *("kernel", "degree", "gamma", "coef0", "tol", "shrinking", "cache_size", "verbose"),
-    *("max_iter", "max_time", "n_jobs", "device", "warm_start"),
+    *("max_iter", "max_time", "n_jobs", "warm_start"),
 )
 
 
@@ -42,7 +40,6 @@ def constraints(*own: str) -> dict[str, list[Any]]:
 
 def check_samples(estimator: BaseEstimator, X: Any, *, reset: bool) -> Samples:
     """Return X in the form that the estimator's kernel reads."""
-    X = on_host(X)
     if callable(estimator.kernel):
         # Anything that the callable understands, and that rows can be taken from.
         if sparse.issparse(X):

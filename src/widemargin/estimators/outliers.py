@@ -11,7 +11,6 @@ from widemargin.arrays import Indices, Matrix, Vector
 from widemargin.cluster.collections import gathers_dask
 from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.dual import formulations
-from widemargin.estimators.devices import on_host
 from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.kernel_validation import check_samples, constraints
 from widemargin.estimators.single_problem import SingleProblemMachine
@@ -65,7 +64,6 @@ class OneClassSVM(OutlierMixin, SingleProblemMachine):
         max_iter: int = -1,
         max_time: float | None = None,
         n_jobs: int | None = None,
-        device: str = "cpu",
         warm_start: bool = False,
     ) -> None:
         self._set_parameters(locals())
@@ -90,7 +88,7 @@ class OneClassSVM(OutlierMixin, SingleProblemMachine):
         """
         with self._fitting() as workers:
             X = check_samples(self, X, reset=True)
-            weights = check_weights(on_host(sample_weight), X)
+            weights = check_weights(sample_weight, X)
             optimum = self._fit_problem(
                 X,
                 np.zeros(len(weights)),

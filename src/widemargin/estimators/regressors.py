@@ -11,7 +11,6 @@ from widemargin.cluster.collections import gathers_dask
 from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.dual import formulations
 from widemargin.dual.problem import DualProblem
-from widemargin.estimators.devices import on_host
 from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.kernel_validation import check_samples, constraints
 from widemargin.estimators.single_problem import SingleProblemMachine
@@ -45,8 +44,8 @@ class KernelRegressor(RegressorMixin, SingleProblemMachine):
         """
         with self._fitting() as workers:
             X = check_samples(self, X, reset=True)
-            targets = check_numeric_targets(self, on_host(y), X)
-            weights = check_weights(on_host(sample_weight), X)
+            targets = check_numeric_targets(self, y, X)
+            weights = check_weights(sample_weight, X)
             self._fit_problem(
                 X, targets, weights, workers, cost=float(self.C), formulate=self._formulate
             )
@@ -67,25 +66,6 @@ class KernelRegressor(RegressorMixin, SingleProblemMachine):
             The predictions.
         """
         return self._in_batches(X, self._scores)[:, 0]
-
-    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the coefficient of determination of `predict`.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-            The samples, as for `predict`.
-        y : array-like of shape (n_samples,)
-            Their true targets.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Their weights.
-
-        Returns
-        -------
-        score : float
-            R^2, which is at most 1.
-        """
-        return float(super().score(X, on_host(y), on_host(sample_weight)))
 
 
 @with_shared_docs
@@ -131,7 +111,6 @@ class SVR(KernelRegressor):
         max_iter: int = -1,
         max_time: float | None = None,
         n_jobs: int | None = None,
-        device: str = "cpu",
         warm_start: bool = False,
     ) -> None:
         self._set_parameters(locals())
@@ -184,7 +163,6 @@ class NuSVR(KernelRegressor):
         max_iter: int = -1,
         max_time: float | None = None,
         n_jobs: int | None = None,
-        device: str = "cpu",
         warm_start: bool = False,
     ) -> None:
         self._set_parameters(locals())

@@ -1,6 +1,5 @@
 """Prediction with a named kernel, and the bound on its error in float32."""
 
-from abc import ABC, abstractmethod
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +14,6 @@ from widemargin.compute.threads import Workers
 from widemargin.kernels.few_rows import FewRows
 from widemargin.kernels.functions import KernelFunction
 from widemargin.kernels.layout import measure
-from widemargin.kernels.named import NamedKernel
 from widemargin.kernels.products import Chunk, TiledRows
 from widemargin.kernels.seam import ERROR_ALLOWANCE
 from widemargin.kernels.tile import TILE_COLUMNS
@@ -29,15 +27,19 @@ _NEIGHBOUR_NOISE = 3.2
 _SMALL_ERROR = 0.15
 
 
-class KernelExpansion(ABC):
-    """Weighted sums of a named kernel over its rows, the support vectors, on any device."""
+class TiledExpansion:
+    """Weighted sums of a named kernel over support vectors."""
 
-    def __init__(self, kernel: NamedKernel, weights: sparse.csr_array) -> None:
-        self._kernel, self._weights = kernel, weights
-
-    @abstractmethod
-    def _multiply(self, X: Rows, n_samples: int, precision: Precision, workers: Workers) -> Matrix:
-        """Return the sums for each sample, with kernel values in this precision."""
+    def __init__(
+        self,
+        function: KernelFunction,
+        vectors: Samples,
+        weights: sparse.csr_array,
+        workers: Workers | None = None,
+    ) -> None:
+        self._kernel = TiledKernel(function, as_rows(vectors), np.arange(vectors.shape[0]), workers)
+        self._weights = weights
+        self._chunks: dict[Precision, list[Chunk]] = {}
 
     def evaluate(self, X: Samples, workers: Workers) -> Matrix:
         return self._multiply(as_rows(X), X.shape[0], np.float64, workers)
@@ -79,21 +81,6 @@ class KernelExpansion(ABC):
         noise = self._kernel.noise_factors[np.float32][1]
         with np.errstate(over="ignore", invalid="ignore"):
             return bound(noise), bound(np.ones_like(noise))
-
-
-class TiledExpansion(KernelExpansion):
-    """The sums on the CPU."""
-
-    def __init__(
-        self,
-        function: KernelFunction,
-        vectors: Samples,
-        weights: sparse.csr_array,
-        workers: Workers | None = None,
-    ) -> None:
-        everything = np.arange(vectors.shape[0])
-        super().__init__(TiledKernel(function, as_rows(vectors), everything, workers), weights)
-        self._chunks: dict[Precision, list[Chunk]] = {}
 
     @cached_property
     def _few_rows(self) -> FewRows:

@@ -41,13 +41,11 @@ class Layout(NamedTuple):
     entry_cost: float  # of one kernel value
 
 
-def choose_layout(
-    X: Rows, rows: Indices, function: KernelFunction, *, all_dense: bool = False
-) -> Layout:
+def choose_layout(X: Rows, rows: Indices, function: KernelFunction) -> Layout:
     """Lay out the features for the given rows of X."""
     sample = rows[:: max(1, len(rows) // _SAMPLE_ROWS)].copy()
     density = _survey(X, sample)[0] / max(len(sample), 1)
-    if all_dense or _COMMON_STEP_COST * density.min() >= 1:
+    if _COMMON_STEP_COST * density.min() >= 1:
         places, n_common, sparse_cost = np.arange(X.n_features, dtype=np.int32), 0, 0.0
     else:
         places, n_common, sparse_cost = _place_features(X, rows, density, function)

@@ -1,11 +1,9 @@
 """What the solver and the predictors may ask of a kernel matrix K.
 
-Nothing above this seam knows whether the rows are dense, sparse, precomputed or objects, or
-whether they are on a GPU.
+Nothing above this seam knows whether the rows are dense, sparse, precomputed or objects.
 """
 
-from abc import ABC, abstractmethod
-from typing import Any, Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 
@@ -24,25 +22,6 @@ class BoundRows(Protocol):
 
     def accumulate(self, columns: Indices, weights: Vector) -> Vector:
         """Return K[rows, columns] @ weights."""
-
-
-class RemoteBlock(Protocol):
-    """A square block that lies on another device, so that SMO must run there."""
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """The precision of the values."""
-
-    def run_smo(
-        self, variables: Any, extremes: Matrix, gap: float, goal: float, max_steps: int
-    ) -> int:
-        """Do as `dual.smo.run_smo` does."""
-
-    def to_host(self) -> Array:
-        """Return a copy of the values."""
-
-
-Block: TypeAlias = Array | RemoteBlock
 
 
 class Kernel(Protocol):
@@ -76,17 +55,6 @@ class Kernel(Protocol):
         self, rows: Indices, precision: Precision, workers: Workers, *, keep_bytes: float = 0
     ) -> BoundRows:
         """Prepare K[rows]. It may hold `keep_bytes` to speed up repeated use."""
-
-
-class RemoteKernel(ABC):
-    """A Kernel on another device, whose working sets are solved there."""
-
-    first_working_set: int  # a round there has a fixed cost, so it starts with this many variables
-    most_abreast: int  # problems that are worth solving at once
-
-    @abstractmethod
-    def remote_block(self, rows: Indices, precision: Precision) -> RemoteBlock:
-        """Return K[rows][:, rows], left on the device."""
 
 
 class Expansion(Protocol):

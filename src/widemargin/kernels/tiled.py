@@ -1,5 +1,8 @@
 """The named kernels on dense or sparse rows, behind the seam."""
 
+import copy
+from typing import Self
+
 import numpy as np
 
 from widemargin.arrays import Array, Indices, Precision, Vector
@@ -16,8 +19,7 @@ from widemargin.compute.threads import Workers
 from widemargin.kernels.blocks import empty_block
 from widemargin.kernels.cache import MOST_CACHED_ROWS, CachedKernel
 from widemargin.kernels.functions import KernelFunction
-from widemargin.kernels.layout import choose_layout
-from widemargin.kernels.named import NamedKernel
+from widemargin.kernels.layout import choose_layout, measure
 from widemargin.kernels.products import Chunk, TiledRows, Tiler
 from widemargin.kernels.seam import Kernel
 from widemargin.kernels.tile import TILE_COLUMNS
@@ -29,22 +31,51 @@ _MOST_TILED_LINEAR_ROWS = 256
 _LEAST_CACHED_COST = 100
 
 
-class TiledKernel(NamedKernel):
+class TiledKernel:
     """The kernel matrix of X[rows]."""
 
     def __init__(
         self, function: KernelFunction, X: Rows, rows: Indices, workers: Workers | None = None
     ) -> None:
-        layout = choose_layout(X, rows, function)
-        if isinstance(X, DenseRows) and len(layout.centre) < X.n_features / 2:
+        self.function = function
+        self.layout = choose_layout(X, rows, function)
+        if isinstance(X, DenseRows) and len(self.layout.centre) < X.n_features / 2:
             X, rows = to_sparse(X, rows, workers), np.arange(len(rows))  # skip the zeros once
-        super().__init__(function, layout, X, rows, workers)
+        self.X, self.rows, self.entry_cost = X, rows, self.layout.entry_cost
+        self.tilers = {
+            precision: Tiler(self.layout, function.recipe(precision), precision)
+            for precision in (np.float32, np.float64)
+        }
+        norms = measure(X, rows, self.layout, workers)
+        self.noise_factors = {each: function.noise(norms, each) for each in self.tilers}
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows)
+
+    @property
+    def is_semidefinite(self) -> bool:
+        return self.function.is_semidefinite
+
+    def subset(self, rows: Indices) -> Self:
+        part = copy.copy(self)
+        part.rows = self.rows[rows]
+        part.noise_factors = {
+            precision: (by_row[rows], by_column[rows])
+            for precision, (by_row, by_column) in self.noise_factors.items()
+        }
+        return part
 
     def cached(self, n_bytes: float) -> Kernel:
         is_cheap = self.entry_cost < _LEAST_CACHED_COST or self.function.name == "linear"
         if is_cheap or self.n_rows > MOST_CACHED_ROWS:
             return self
         return CachedKernel(self, np.float32, n_bytes)
+
+    def noise(self, precision: Precision) -> Vector:
+        by_row, by_column = self.noise_factors[precision]
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.asarray(by_column * by_row.max(initial=0.0))
 
     def block(self, rows: Indices, precision: Precision, workers: Workers) -> Array:
         block = empty_block(round_up(len(rows), TILE_COLUMNS), len(rows), precision)

@@ -15,7 +15,7 @@ from widemargin.dual.optimum import Optimum
 from widemargin.dual.problem import DualProblem
 from widemargin.dual.settings import Settings
 from widemargin.dual.start import Checkpoint
-from widemargin.kernels.seam import Kernel, RemoteKernel
+from widemargin.kernels.seam import Kernel
 from widemargin.training.engines import solve
 from widemargin.training.progress import Progress
 from widemargin.training.small import is_small, solve_each
@@ -133,8 +133,6 @@ def solve_all(
 
 def _count_abreast(sizes: list[int], kernel: Kernel, n_threads: int) -> int:
     """Return how many problems to solve at once. They share the threads equally."""
-    if isinstance(kernel, RemoteKernel):
-        return min(kernel.most_abreast, n_threads, len(sizes))
     if sum(size**2 for size in sizes) * kernel.entry_cost < _LEAST_COST_ABREAST * len(sizes):
         return 1
     # Few enough that the threads all finish at about the same time.

@@ -14,7 +14,7 @@ from widemargin.dual.settings import Settings
 from widemargin.dual.small import solve_small
 from widemargin.dual.working_set import WorkingSetSolver
 from widemargin.kernels.blocks import cut
-from widemargin.kernels.seam import Kernel, RemoteKernel
+from widemargin.kernels.seam import Kernel
 
 # If a problem's block costs more, float32 and shrinking make up for their bookkeeping.
 _MOST_COST, _STORING_COST = 1.5e7, 15
@@ -24,7 +24,7 @@ _MOST_STORED_ROWS = 1200
 def is_small(n_rows: int, kernel: Kernel, n_variables: int = 0) -> bool:
     """Whether a problem on so many of the kernel's rows is best solved as one working set."""
     cost = n_rows**2 * kernel.entry_cost + _STORING_COST * max(n_rows, n_variables) ** 2
-    return (n_rows <= SMALL_PROBLEM or cost <= _MOST_COST) and not isinstance(kernel, RemoteKernel)
+    return n_rows <= SMALL_PROBLEM or cost <= _MOST_COST
 
 
 def solve_each(

@@ -41,7 +41,7 @@ _SEARCH_PROGRESS = 0.95  # of the bar; the rest is the refit
 
 def search_constraints(model: Any, *axes: str) -> dict[str, list[Any]]:
     """Return the constraints on a search's own parameters, and on those of its model."""
-    left_out = ("C", "gamma", "epsilon", "device")
+    left_out = ("C", "gamma", "epsilon")
     shared = constraints("random_state") | model._parameter_constraints
     return {
         **{name: rule for name, rule in shared.items() if name not in left_out},
