@@ -11,49 +11,46 @@ from importlib.util import find_spec
 import numpy as np
 from cases import Case, load
 from measure import describe_machine, measure, release_memory
-from peers import scale_gamma
+from peers import LARGE_CACHE, scale_gamma
 from sklearn import svm
+from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
 
 import widemargin
 
 ALL_ROWS, TEST_ROWS = 10**9, 20_000
-LISTED_CS, LISTED_GAMMAS = 4.0 ** np.arange(-1, 5), np.array([0.25, 1])  # times "scale"
-LINEAR_CS = 4.0 ** np.arange(-4, 3)
+LISTED_CS, LISTED_GAMMAS = 4.0 ** np.arange(-1, 4), np.array([0.25, 1])  # times "scale"
+LINEAR_CS = 4.0 ** np.arange(-3, 3)
 LIBSVM_GRID = 2.0 ** np.arange(-5, 16, 2), 2.0 ** np.arange(-15, 4, 2)
 MOST_LIBSVM_ROWS = 5000  # of two classes; with more, it is far behind intelex
 
+LINEAR = {"kernel": "linear"}
 SUITES = {
     "lists": [
         Case("a9a", rows=1000),
-        Case("cod_rna", rows=2000),
+        Case("sms_spam", rows=4000),
         Case("letter", rows=5000, many_classes=True),
         Case("bank", rows=10_000),
-        Case("ijcnn1", rows=50_000),
-        Case("credit_default", rows=1500, held_out=True),
-        Case("kin8nm", "SVR", rows=4000, held_out=True),
+        Case("cod_rna", rows=50_000),
+        Case("diamonds", "SVR", rows=4000, held_out=True),
         Case("phishing", rows=8000, held_out=True),
-        Case("electricity", rows=15_000, held_out=True),
-        Case("sms_spam", rows=4000),
-        Case("usps", rows=7291, many_classes=True),
+        Case("htru2", rows=17_000, held_out=True),
     ],
     "default": [
         Case("a9a", rows=1000),
         Case("cod_rna", rows=3000),
-        Case("letter", rows=5000, many_classes=True),
-        Case("ijcnn1", rows=15_000),
-        Case("credit_default", rows=1500, held_out=True),
-        Case("usps", rows=3000, many_classes=True, held_out=True),
-        Case("electricity", rows=3000, held_out=True),
-        Case("eeg_eye", rows=4000, held_out=True),
+        Case("letter", rows=3000, many_classes=True),
+        Case("ijcnn1", rows=10_000),
+        Case("electricity", rows=2000, held_out=True),
+        Case("eeg_eye", rows=3000, held_out=True),
         Case("phishing", rows=6000, held_out=True),
         Case("skin", rows=50_000, held_out=True),
     ],
     "linear": [
-        Case("ijcnn1", parameters={"kernel": "linear"}, rows=50_000),
-        Case("cod_rna", parameters={"kernel": "linear"}, rows=50_000),
-        Case("news20", parameters={"kernel": "linear"}, rows=15_000),
-        Case("sms_spam", parameters={"kernel": "linear"}, rows=4000),
+        Case("sms_spam", parameters=LINEAR, rows=4000),
+        Case("california", "SVR", LINEAR, rows=20_000),
+        Case("ijcnn1", parameters=LINEAR, rows=50_000),
+        Case("electricity", parameters=LINEAR, rows=45_000, held_out=True),
     ],
 }
 
@@ -68,26 +65,39 @@ def folds_for(case):
     return (KFold if case.estimator == "SVR" else StratifiedKFold)(5, shuffle=True, random_state=0)
 
 
-def best_of(search, X, y):
-    """Return the least seconds of up to three fits, and the first one's peak megabytes."""
+def best_of(search, X, y, patience=3):
+    """Return the least seconds of three fits, and the first one's peak megabytes.
+
+    No further fit begins after `patience` seconds.
+    """
     release_memory()
     seconds, megabytes = measure(search.fit, X, y)
-    for _ in range(2 if seconds < 1.5 else 1 if seconds < 5 else 0):
-        seconds = min(seconds, measure(search.fit, X, y)[0])
-    return seconds, megabytes
+    times = [seconds]
+    while len(times) < 3 and sum(times) < patience:
+        times.append(measure(search.fit, X, y)[0])
+    return min(times), megabytes
 
 
 def time_fastest(settings, grid, cv, X, y):
     """Time GridSearchCV at the setting that is fastest on one point and two folds."""
     point = {name: [values[len(values) // 2]] for name, values in grid.items()}
     two_folds, probes = list(cv.split(X, y))[:2], {}
-    for name, (model, n_jobs, dtype) in settings.items():
+
+    def probe(name):
+        model, n_jobs, dtype = settings[name]
         GridSearchCV(model, point, cv=4, n_jobs=n_jobs).fit(X[:1000].astype(dtype), y[:1000])
-        probe = GridSearchCV(model, point, cv=two_folds, n_jobs=n_jobs, refit=False)
-        probes[name] = min(measure(probe.fit, X.astype(dtype), y)[0] for _ in range(2))
+        search = GridSearchCV(model, point, cv=two_folds, n_jobs=n_jobs, refit=False)
+        probes[name] = best_of(search, X.astype(dtype), y, patience=0.5)[0]
+
+    for name in settings:
+        probe(name)
+    model, *rest = settings[name := min(probes, key=probes.get)]
+    if model.cache_size < LARGE_CACHE:
+        settings[f"{name}, 2 GB"] = clone(model).set_params(cache_size=LARGE_CACHE), *rest
+        probe(f"{name}, 2 GB")
     model, n_jobs, dtype = settings[name := min(probes, key=probes.get)]
     search = GridSearchCV(model, grid, cv=cv, n_jobs=n_jobs)
-    return best_of(search, X.astype(dtype), y)[0], name, search
+    return best_of(search, X.astype(dtype), y)[0], name
 
 
 def peer_settings(case):
@@ -100,7 +110,7 @@ def peer_settings(case):
             settings[f"intelex, {dtype.__name__}, threads"] = make(), 1, dtype
             settings[f"intelex, {dtype.__name__}, processes"] = make(n_jobs=1), -1, dtype
     if not settings or case.rows <= MOST_LIBSVM_ROWS or case.many_classes:
-        model = getattr(svm, case.estimator)(cache_size=2000, **case.parameters)
+        model = getattr(svm, case.estimator)(cache_size=LARGE_CACHE, **case.parameters)
         settings["scikit-learn, processes"] = model, -1, np.float64
     return settings
 
@@ -118,13 +128,14 @@ def compare_lists(case, folder, *, with_peers=True):
 
     make = partial(getattr(widemargin, case.estimator), **case.parameters)
     colds = [GridSearchCV(make(), grid, cv=cv, n_jobs=n_jobs) for n_jobs in (1, -1)]
+    ends = grid | {"C": grid["C"][[0, -1]]}
     for cold in colds:
-        cold.fit(X[:1000], y[:1000])
+        clone(cold).set_params(param_grid=ends).fit(X[:3000], y[:3000])
     cold_seconds = min(best_of(cold, X, y)[0] for cold in colds)
-    error = np.abs(search.cv_results_["mean_test_score"] - cold.cv_results_["mean_test_score"])
+    error = np.abs(np.subtract(*(each.cv_results_["mean_test_score"] for each in (search, cold))))
     cells = [f"{seconds:.3g}", f"{cold_seconds:.3g}", f"**{cold_seconds / seconds:.1f}**"]
     if with_peers:
-        peer_seconds, peer, _ = time_fastest(peer_settings(case), grid, cv, X, y)
+        peer_seconds, peer = time_fastest(peer_settings(case), grid, cv, X, y)
         cells += [f"{peer_seconds:.3g} ({peer})", f"**{peer_seconds / seconds:.1f}**"]
     return X, [*cells, f"{error.max():.0e}", f"{megabytes:.0f}"]
 
@@ -151,9 +162,11 @@ def main():
     parser.add_argument("suite", choices=SUITES)
     parser.add_argument("--data", required=True, help="the folder of .npz files")
     parser.add_argument("--only", nargs="+", help="names of data sets")
+    parser.add_argument("--no-peers", action="store_true", help="leave out the slowest timings")
     options = parser.parse_args()
     warnings.simplefilter("ignore", FutureWarning)
-    compare, columns = COMPARISONS[options.suite]
+    is_alone = options.no_peers and options.suite == "lists"
+    compare, columns = COMPARISONS["linear" if is_alone else options.suite]
     headings = ["Data", "Size", *columns.split("|")]
     print(describe_machine(), end="\n\n")
     print("|", " | ".join(headings), "|\n" + "|---" * len(headings) + "|")
