@@ -100,9 +100,11 @@ def test_balanced_classes_whose_intercept_is_not_unique(n_classes):
     assert_agrees(search, SVC(class_weight="balanced"), X, y)
 
 
-def test_problems_large_enough_for_float32_and_shrinking():
-    X, y = classes(3000, flip_y=0.05)
-    assert_agrees(SVCCV([0.03, 1, 30], [0.1], cv=FOLDS), libsvm(tol=1e-3), X, y)
+@pytest.mark.parametrize("cache_size", [200, 20], ids=["stored", "solver"])
+def test_problems_large_enough_for_float32_and_shrinking(cache_size):
+    X, y = classes(3100, flip_y=0.05)
+    search = SVCCV([0.03, 0.2, 1, 10], [0.1], cv=FOLDS, cache_size=cache_size)
+    assert_agrees(search, libsvm(tol=1e-3), X, y)
 
 
 @pytest.mark.parametrize("cache_size", [200, 0.2])

@@ -15,6 +15,8 @@ from widemargin.tuning.trials import Stage
 _MOST_ROWS, _MOST_PAIR_ROWS, _COSTLY_VALUE = 2000, 1400, 100
 # Held-out rows are stored against every training row, though only support vectors need that.
 _MOST_VALUES = 6e6  # for each problem
+# Many Cs pay for any matrix, if enough of those fit to keep some threads busy.
+_LONG_PATH, _LEAST_FITTING = 4, 3
 # A variable's memory: with its problem, state and waiting results, or only as a checkpoint.
 _VARIABLE_BYTES, _CHECKPOINT_BYTES = 150, 50
 _MOST_KEPT_VARIABLES = 2**16  # in each open fold
@@ -51,6 +53,7 @@ class Budget:
     entry_cost: float
     cache_bytes: float
     has_labels: bool
+    n_Cs: int = 1  # that every chain is sure to walk
 
     @property
     def _is_small(self) -> bool:
@@ -69,7 +72,9 @@ class Budget:
         n_fitting = room // (
             _VARIABLE_BYTES * n_variables + n_values * (8 if self._is_small else 4)
         )
-        if pays and n_fitting and (is_costly or n_values <= _MOST_VALUES * self.n_problems):
+        is_modest = is_costly or n_values <= _MOST_VALUES * self.n_problems
+        is_reused = self.n_Cs >= _LONG_PATH and n_fitting >= _LEAST_FITTING
+        if is_reused or (pays and n_fitting and is_modest):
             most_abreast = n_fitting if n_values > _LEAST_STORED_ABREAST else 1
             return Plan(most_abreast, "whole", keeps_problems=n_variables <= _MOST_KEPT_VARIABLES)
 

@@ -24,7 +24,8 @@ from widemargin.kernels.tile import TILE_COLUMNS
 from widemargin.tuning.held_out import Model
 from widemargin.tuning.problems import Advance, Problems
 
-_WORKING_SET = 512
+# Small class pairs have few support vectors, and gathering a large block would take longest.
+_WORKING_SET, _SMALL_WORKING_SET, _SMALL_PAIR = 512, 128, 800
 # A working set is solved to this share of the gap; much further if it is all there is.
 _ROUND_PROGRESS, _WHOLE_PROGRESS = 0.1, 1e-4
 # SMO is crawling after this many steps, and this many more for each variable.
@@ -64,9 +65,12 @@ class StoredProblems:
         matrix, posed, variables = self._matrix, self._posed, self._variables
         moving, sizes = np.array(self.moving), np.diff(posed.edges)
 
+        is_small = len(sizes) > 1 and sizes.mean() < _SMALL_PAIR
+        size = _SMALL_WORKING_SET if is_small else _WORKING_SET
+
         def descend(problems: Indices) -> int:
             workers.check()
-            scratch = _Scratch.make(sizes[problems].max(), self._precision)
+            scratch = _Scratch.make(sizes[problems].max(), size, self._precision)
             return _descend_all(matrix, posed.places, variables, problems, self._goal, scratch)
 
         n_pieces = min(len(moving), 1 + sizes[moving].sum() // _VARIABLES_AT_ONCE)
@@ -128,8 +132,8 @@ class _Scratch(NamedTuple):
     roundoff: float
 
     @classmethod
-    def make(cls, n_variables: int, precision: Precision) -> "_Scratch":
-        size = min(n_variables, _WORKING_SET)
+    def make(cls, n_variables: int, size: int, precision: Precision) -> "_Scratch":
+        size = min(n_variables, size)
         block, work = (empty_block(n_rows, size, precision) for n_rows in (size, workspace_rows(1)))
         floats, (edges, part_edges) = np.empty((5, size)), np.zeros((2, 2), np.intp)
         part = Variables(floats[0], floats[1], floats[2], floats[3], part_edges)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -141,7 +142,10 @@ class FoldStudy:
             epsilon = ABSENT if epsilons is None else Axis.listed(epsilons, falling=True)
 
         if not isinstance(Cs, Integral):
-            return Grid(Axis.listed(Cs), gamma, epsilon), [0] * len(gamma.values)
+            grid = Grid(Axis.listed(Cs), gamma, epsilon)
+            if grid.is_listed and model.kernel != "linear":
+                self._budget = replace(self._budget, n_Cs=len(grid.C.values))
+            return grid, [0] * len(gamma.values)
         unit = self._score_unit / float(fold.distinct.weights.mean())
         units = {at: unit / kernel_spread(fold.kernel(gamma.values[at], rows)) for at in gamma.core}
         C = C_LADDER.axis(int(Cs), units[gamma.middle])
