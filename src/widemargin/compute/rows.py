@@ -111,7 +111,8 @@ def _frozen(array: Array) -> Array:
 def as_rows(X: Samples) -> Rows:
     """Wrap an array or a canonical CSR matrix."""
     if not isinstance(X, np.ndarray) and sparse.issparse(X):
-        return SparseRows(_frozen(X.data), _frozen(X.indices), _frozen(X.indptr), X.shape[1])
+        starts = X.indptr.astype(np.intp, copy=False)  # one type, so that loops compile once
+        return SparseRows(_frozen(X.data), _frozen(X.indices), _frozen(starts), X.shape[1])
     return DenseRows(_frozen(X), X.shape[1])
 
 
@@ -119,7 +120,9 @@ def as_matrix(X: Rows) -> Samples:
     """Unwrap the rows, for NumPy or SciPy."""
     if isinstance(X, DenseRows):
         return X.values
-    return sparse.csr_array(X[:3], (X.n_rows, X.n_features))
+    # SciPy would widen the many indices to match the few starts.
+    starts = X.starts.astype(X.features.dtype) if len(X.values) < 2**31 else X.starts
+    return sparse.csr_array((X.values, X.features, starts), (X.n_rows, X.n_features))
 
 
 def count_stored(X: Rows, rows: Indices) -> int:

@@ -35,7 +35,7 @@ def is_canonical(X: Samples) -> bool:
     values, features, starts, n_features = rows
     return (
         values.ndim == features.ndim == starts.ndim == 1
-        and features.dtype.kind == starts.dtype.kind == "i"
+        and features.dtype.kind == X.indptr.dtype.kind == "i"
         and len(starts) == X.shape[0] + 1
         and starts[0] == 0
         and starts[-1] == len(features) == len(values)

@@ -10,7 +10,7 @@ from widemargin.arrays import Indices, Vector
 from widemargin.compute.threads import Workers
 from widemargin.dual.active_set import ActiveSet, distinct_rows
 from widemargin.dual.field import Field
-from widemargin.dual.problem import DualProblem, largest_margin
+from widemargin.dual.problem import DualProblem, largest_margin, margin_unit
 from widemargin.dual.rounding import RoundingError
 from widemargin.dual.selection import Variables, mark_candidates
 from widemargin.dual.settings import Settings
@@ -114,7 +114,9 @@ class Descent:
     @property
     def unit(self) -> float:
         """The score that the tolerance is a share of."""
-        return self.problem.unit(self.active.extremes, self.settings.tol)
+        if self.problem.coefficient_limit is None:
+            return self.problem.score_unit
+        return margin_unit(self.active.extremes, self.settings.tol)
 
     def descend(self, goal: Callable[[], float]) -> Status | None:
         """Run rounds until the active gap reaches the goal, or say what stopped them.

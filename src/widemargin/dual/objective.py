@@ -14,12 +14,12 @@ def find_levels(variables: Variables, extremes: Matrix) -> Vector:
     With none free, it is the middle of the range that the bounded variables allow.
     """
     levels = np.empty(len(extremes))
-    _find_levels(variables, levels)
+    write_levels(variables, levels)
     return levels
 
 
 @compiled
-def _find_levels(variables: Variables, levels: Vector) -> None:
+def write_levels(variables: Variables, levels: Vector) -> None:
     coefficients, scores, lower, upper, edges = variables
     for group in range(len(levels)):
         # A variable that only rounding keeps off its bound would pin the level at random.
@@ -54,13 +54,16 @@ def objectives(
         r = linear - t (field + level)
     """
     variables = Variables(coefficients, field, problem.lower, problem.upper, problem.edges)
-    return _objectives(variables, problem.linear, problem.totals, levels)
+    results = np.empty(3)
+    write_objectives(variables, problem.linear, problem.totals, levels, results)
+    primal, dual, norm = results.tolist()
+    return primal, dual, norm
 
 
 @compiled_sums
-def _objectives(
-    variables: Variables, linear: Vector, totals: Vector, levels: Vector
-) -> tuple[float, float, float]:
+def write_objectives(
+    variables: Variables, linear: Vector, totals: Vector, levels: Vector, results: Vector
+) -> None:
     """Bisect for the best multiple. The first one tried is 1. The field stands in for scores."""
     coefficients, field, lower, upper, edges = variables
     norm = gain = ample = reward = 0.0
@@ -86,4 +89,4 @@ def _objectives(
                 slope -= bound * model
         least = min(least, value)
         low, high = (low, multiple) if slope > 0 else (multiple, high)
-    return least, gain - norm / 2, norm
+    results[0], results[1], results[2] = least, gain - norm / 2, norm

@@ -6,11 +6,19 @@ from itertools import pairwise
 import numpy as np
 
 from widemargin.arrays import Indices, Mask, Matrix, Vector
+from widemargin.compute.jit import inlined
 
 
+@inlined
 def largest_margin(extremes: Matrix) -> float:
     """For a problem whose model is b / r: no support vector has a larger margin, nor r."""
     return float(extremes[1, 0] - extremes[0, 1]) / 2
+
+
+@inlined
+def margin_unit(extremes: Matrix, tol: float) -> float:
+    """For such a problem, return the score that the tolerance is a share of."""
+    return max(largest_margin(extremes), 0.0) / (1 + 2 * tol)
 
 
 @dataclass(frozen=True)
@@ -43,15 +51,13 @@ class DualProblem:
     def groups(self) -> list[slice]:
         return [slice(*pair) for pair in pairwise(self.edges)]
 
-    def unit(self, extremes: Matrix, tol: float) -> float:
-        """Return the score that the tolerance is a share of, given each group's extreme scores."""
-        if self.coefficient_limit is None:
-            return self.score_unit
-        return max(largest_margin(extremes), 0.0) / (1 + 2 * tol)
+    def is_in_order(self, n_rows: int) -> bool:
+        """Whether variable i belongs to row i."""
+        return len(self.rows) == n_rows and len(self.totals) == 1
 
     def by_row(self, coefficients: Vector, n_rows: int) -> Vector:
         """Sum the coefficients of each row."""
-        if len(self.rows) == n_rows and len(self.totals) == 1:
+        if self.is_in_order(n_rows):
             return coefficients.copy()
         return np.bincount(self.rows, coefficients, n_rows).astype(np.float64, copy=False)
 

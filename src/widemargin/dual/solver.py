@@ -10,7 +10,7 @@ import numpy as np
 from widemargin.compute.threads import OutOfTimeError, Workers
 from widemargin.dual.descent import Descent
 from widemargin.dual.field import Field
-from widemargin.dual.optimum import Ending, Optimum, read_optimum
+from widemargin.dual.optimum import Optimum, read_optimum
 from widemargin.dual.precision import converge, first_field
 from widemargin.dual.problem import DualProblem
 from widemargin.dual.settings import Settings
@@ -70,17 +70,7 @@ def solve(
         with contextlib.suppress(OutOfTimeError):
             if not settings.rough:
                 descent.widen()
-    active, error = descent.active, descent.error.estimate
-    ending = Ending(
-        descent.coefficients,
-        kernel.n_rows,
-        active.indices,
-        active.variables,
-        active.extremes,
-        error,
-    )
-    is_checked = descent.is_wide and not settings.rough
-    return read_optimum(problem, ending, kernel, status, n_iter, is_checked=is_checked)
+    return read_optimum(descent, status, n_iter)
 
 
 def _unfinished(status: Status, n_iter: int) -> Solution:

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.arrays import Indices, Mask, Vector
+from widemargin.compute.jit import compiled
 from widemargin.dual.field import Field
 from widemargin.dual.problem import DualProblem
+from widemargin.dual.selection import Variables
 
 _SAMPLE_SHARE = 0.25
 # A subsample has a larger share of rows at the bound than the whole has.
@@ -18,6 +20,7 @@ _ACTIVE_MULTIPLE, _ACTIVE_SPARE = 1.3, 512
 # If this share of the support vectors is at the bound, they follow a rising bound.
 MOSTLY_BOUNDED = 0.8
 _OFTEN_BOUNDED = 0.6
+_DUST = 1e-13  # rounding should not leave a variable off its bound by this share of a total
 _FEW_ROUNDINGS = 2.0**-51
 
 
@@ -65,7 +68,7 @@ def fill_in_turn(amount: float, room: Vector) -> Vector:
     """Share out `amount`, giving each place all it has room for until nothing is left."""
     room = np.minimum(room, amount)
     left = amount - (np.cumsum(room) - room)
-    dust = 1e-13 * amount  # rounding should not leave a variable just off its bound
+    dust = _DUST * amount
     return np.where(left > room - dust, room, np.where(left > dust, left, 0.0))
 
 
@@ -82,8 +85,23 @@ def make_feasible(problem: DualProblem, guess: Vector, scores: Vector) -> Vector
 
 def cold_start(problem: DualProblem) -> Start:
     """Start from as near to zero as the totals allow."""
-    zeros = np.zeros(len(problem.rows))
-    return Start(make_feasible(problem, zeros, zeros) if problem.totals.any() else zeros)
+    coefficients = np.empty(len(problem.rows))
+    variables = Variables(coefficients, coefficients, problem.lower, problem.upper, problem.edges)
+    fill_groups(variables, problem.totals)
+    return Start(coefficients)
+
+
+@compiled
+def fill_groups(variables: Variables, totals: Vector) -> None:
+    """Give each group its total, taking its variables to their bounds in turn."""
+    coefficients, _, lower, upper, edges = variables
+    for group in range(len(totals)):
+        left, dust = totals[group], _DUST * abs(totals[group])
+        for at in range(edges[group], edges[group + 1]):
+            bound = upper[at] if left > 0 else lower[at]
+            share = bound if abs(left) > abs(bound) - dust else left
+            coefficients[at] = share if abs(left) > dust else 0.0
+            left -= coefficients[at]
 
 
 def choose_sample(n_rows: int) -> Mask:

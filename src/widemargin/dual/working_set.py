@@ -1,12 +1,10 @@
 """Solves one working set on its stored block: SMO, helped by Newton steps if it crawls."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 
-from widemargin.arrays import Array, Vector
-from widemargin.compute.jit import compiled
+from widemargin.arrays import Array
 from widemargin.compute.simd import aligned_empty
 from widemargin.dual.newton import MOST_FREE, newton_descent
 from widemargin.dual.selection import Variables, find_extremes
@@ -15,8 +13,6 @@ from widemargin.kernels.seam import ROUNDOFF
 
 # In SMO steps for each variable of the working set.
 _LONG_BURST, _SHORT_BURST, _MOST_STEPS = 4, 1 / 8, 50
-# Python's time for a Newton step, in SMO steps on one variable, and SMO's own for each step.
-_NEWTON_OVERHEAD, _STEP_OVERHEAD = 400_000, 100
 
 
 class WorkingSetSolver:
@@ -37,11 +33,9 @@ class WorkingSetSolver:
         roundoff, n_rows = ROUNDOFF[block.dtype.type], workspace_rows(n_groups)
         work = aligned_empty(n_rows * block.shape[1], block.dtype).reshape(n_rows, -1)
         extremes = np.empty((n_groups, 2))
-        overhead = _NEWTON_OVERHEAD // (size + _STEP_OVERHEAD)
-        long_burst = max(_LONG_BURST * size, overhead)
-        n_steps, max_steps = 0, min(max_steps, max(_MOST_STEPS * size, 2 * overhead))
+        n_steps, max_steps = 0, min(max_steps, _MOST_STEPS * size)
         while n_steps < max_steps and (gap := find_extremes(variables, extremes)) > goal:
-            burst = 8 + (int(_SHORT_BURST * size) if self._newton_pays else long_burst)
+            burst = 8 + int(size * (_SHORT_BURST if self._newton_pays else _LONG_BURST))
             allowed, before = min(burst, max_steps - n_steps), _snapshot(variables)
             taken = run_smo(block, variables, extremes, gap, goal, allowed, roundoff, work)
             n_steps += taken
@@ -65,21 +59,6 @@ class WorkingSetSolver:
         saved = _gain(before, variables) / rate if rate > 0 else 0.0
         self._credit = min(self._credit - cost + max(0.0, saved), 8 * cost)
         self._newton_pays = self._credit >= cost
-
-
-@compiled
-def rescore(block: Array, linear: Vector, variables: Variables) -> float:
-    """Compute the scores afresh, and return the norm of the coefficients."""
-    coefficients, scores, squares = variables.coefficients, variables.scores, 0.0
-    for at in range(len(scores)):
-        scores[at] = linear[at]
-    for column in range(len(scores)):
-        weight, values = coefficients[column], block[column]
-        if weight:
-            squares += weight * weight
-            for at in range(len(scores)):
-                scores[at] -= weight * values[at]
-    return math.sqrt(squares)
 
 
 def _snapshot(variables: Variables) -> tuple[Array, Array]:

@@ -46,13 +46,6 @@ def copy_part(
     _in_pieces(copy, len(down), len(down) * len(across), workers)
 
 
-def cut(matrix: Array, places: Indices) -> Array:
-    """Return matrix[places][:, places] as a block. It should be small."""
-    block = empty_block(len(places), len(places), matrix.dtype.type)
-    _copy_part(matrix, matrix, places, places, block)
-    return block
-
-
 def add_part(
     matrix: Array,
     down: Indices,

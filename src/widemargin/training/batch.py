@@ -76,10 +76,6 @@ def solve_all(
     total = sum(sizes)
     reports = [progress.reporter(size / total) if progress else None for size in sizes]
 
-    def keep(index: int, found: Optimum) -> None:
-        solved = Solved(tasks[index].rows, found)
-        results[index] = solved if every_row or solved.ran_out_of_time else solved.on_support()
-
     def run_pass(pending: list[int]) -> None:
         n_abreast = _count_abreast([sizes[index] for index in pending], kernel, workers.n_threads)
         shared = replace(settings, cache_bytes=settings.cache_bytes / n_abreast)
@@ -101,7 +97,8 @@ def solve_all(
             if spent:
                 n_iter = spent + found.solution.n_iter
                 found = found._replace(solution=replace(found.solution, n_iter=n_iter))
-            keep(index, found)
+            solved = Solved(task.rows, found)
+            results[index] = solved if every_row or solved.ran_out_of_time else solved.on_support()
             # Problems can differ tenfold in time, so the last ones inherit the idle threads.
             n_running = min(n_abreast, len(pending) - next(finished))
             each.grow(workers.n_threads // max(n_running, 1))
@@ -116,10 +113,11 @@ def solve_all(
         if task.checkpoint is None and is_small(sizes[index], kernel)
     ]
     if small:
-        found = solve_each([tasks[index][:2] for index in small], kernel, settings, workers)
-        for index, optimum in zip(small, found, strict=False):
+        rows, formulations, _ = zip(*(tasks[index] for index in small), strict=True)
+        optima = solve_each(rows, formulations, kernel, settings, workers, every_row=every_row)
+        for index, own_rows, optimum in zip(small, rows, optima, strict=True):
             if optimum:
-                keep(index, optimum)
+                results[index] = Solved(own_rows[optimum[0]], optimum[1])
                 if report := reports[index]:
                     report(0.0)
 
