@@ -23,13 +23,23 @@ from measure import best_time, describe_machine
 from sklearn.exceptions import ConvergenceWarning
 
 import widemargin
+import widemargin.explain
 
-OPERATIONS = ("fit", "predict", "decision_function", "predict_proba", "save", "load")
+OPERATIONS = (
+    "fit",
+    "predict",
+    "decision_function",
+    "predict_proba",
+    "transform",
+    "explain",
+    "save",
+    "load",
+)
 ROWS, FEATURES = (1, 100, 5000, 100_000), (5, 5000)
 # Models that predict, or are saved, are fitted to this many values, or to 500 rows.
 MODEL_VALUES = 10_000
 # A peer is stopped once it has taken this many times our time on only a part of the rows.
-ENOUGH = 1.5
+ENOUGH = 1.2
 QUICK = 0.003  # seconds; against us at this speed, a peer is given all the rows at once
 
 
@@ -47,15 +57,20 @@ class Cell(NamedTuple):
             return False
         if operation in ("save", "load"):
             return n_rows == ROWS[1] and form in ("float64", "sparse")
-        if operation == "fit" and n_rows == 1:
+        if operation in ("fit", "explain") and n_rows == 1:
+            return False
+        if form not in ("float64", "sparse") and not subject.in_every_form:
             return False
         is_wide, is_long = n_features > 100, n_rows > 10_000
         if is_wide and is_long:  # dense, it is 4 GB
             return form == "sparse" and subject.is_linear
-        is_large = is_long or (is_wide and n_rows > 1000)
-        if is_large and operation == "fit" and "CV" in subject.name:  # minutes for a peer
-            return False
-        return not is_large or subject.in_every_form or form == ("sparse" if is_wide else "float64")
+        if not (is_long or (is_wide and n_rows > 1000)):
+            return True
+        is_usual = form == ("sparse" if is_wide else "float64")
+        if operation != "fit" or subject.is_linear:
+            return is_usual or subject.in_every_form
+        # Each of these takes the peers many seconds, in which the form of X is nothing.
+        return subject.is_fitted_large and (is_usual or (subject.in_every_form and "float" in form))
 
     @property
     def name(self):
@@ -95,9 +110,12 @@ def _calls(cell, folder):
 
     def call(make, rows):
         model = _fitted(make, cell.form, cell.n_features, cell.subject.n_classes)
+        is_ours, path = make is cell.subject.make, folder / "model"
+        if cell.operation == "explain":  # no peer does, so it stands against their bare scores
+            margins = partial(widemargin.explain.margins, model, X, y)
+            return margins if is_ours else partial(model.decision_function, first(X, rows))
         if cell.operation not in ("save", "load"):
             return partial(getattr(model, cell.operation), first(X, rows))
-        is_ours, path = make is cell.subject.make, folder / "model"
         save, load = (widemargin.save, widemargin.load) if is_ours else (joblib.dump, joblib.load)
         save(model, path)
         return partial(save, model, path) if cell.operation == "save" else partial(load, path)

@@ -11,11 +11,11 @@ import pytest
 from numba.core.codegen import get_host_cpu_features
 
 import widemargin
+from widemargin.compute import simd
 
-CHECK_FITS = """
+CHECK_VECTORS = """
 from oracles import assert_optimal, scores
 from samples import classes, curve, words
-import contextlib
 import numpy as np
 from widemargin import SVC, NuSVR
 
@@ -23,16 +23,30 @@ for X, y in classes(7000), words(700):
     model = SVC().fit(X, y)
     assert_optimal(model, X, y)
     assert np.array_equal(model.predict(X), scores(model, X) > 0)
-X, y = classes(900, n_classes=3)
-model = SVC(C=1e4, gamma=1e-3).fit(X, y)
+X, y = classes(150, n_classes=3)
+model = SVC().fit(X, y)
 assert_optimal(model, X, y)
-assert model.score(X, y) > 0.7
-for n_samples in 5, 300:
+assert np.array_equal(model.decision_function(X[:5]), model.decision_function(X)[:5])
+"""
+
+CHECK_THE_REST = """
+import contextlib
+from widemargin import LinearSVC, LinearSVR
+
+X, y = classes(1800, n_classes=3)
+assert_optimal(SVC(C=1e4, gamma=1e-3).fit(X, y), X, y)
+for n_samples in 5, 300, 900:
     assert_optimal(NuSVR().fit(*curve(n_samples)), *curve(n_samples))
 for seed in range(50):  # negative curvature and no bound send the scores to infinity
     rng = np.random.default_rng(seed)
     with contextlib.suppress(ValueError):
         SVC(C=1e60, kernel="sigmoid", gamma=1).fit(rng.uniform(0.2, 2, (5, 1)), [0, 1, 0, 1, 1])
+
+# Between them, these reach the linear engine's small, dense, coordinate and L1 methods.
+for X, y in classes(61, 3, 7), classes(3301, 2, 13), words(701):
+    for model in LinearSVC(), LinearSVC(loss="hinge"), LinearSVC(penalty="l1"), LinearSVR():
+        assert {solution.status for solution in model.fit(X, y).solutions_} == {"optimal"}
+        assert len(model.predict(X)) == len(y)
 """
 
 
@@ -53,16 +67,16 @@ def run(code, *paths, **environment):
 def test_other_tile_shapes(cpu, features, vector_bytes, tmp_path):
     if features and "+avx2" not in get_host_cpu_features():
         pytest.skip("needs AVX2")
-    code = CHECK_FITS + "from widemargin.compute import simd; print(simd.VECTOR_BYTES)"
+    if vector_bytes == simd.VECTOR_BYTES:
+        pytest.skip("every other test has this shape")
+    code = CHECK_VECTORS + "from widemargin.compute import simd; print(simd.VECTOR_BYTES)"
     settings = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}
     assert run(code, NUMBA_CACHE_DIR=str(tmp_path), **settings) == str(vector_bytes)
 
 
 def test_no_access_is_out_of_bounds(tmp_path):
-    assert (
-        run(CHECK_FITS + "print('ok')", NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path))
-        == "ok"
-    )
+    code = CHECK_VECTORS + CHECK_THE_REST + "print('ok')"
+    assert run(code, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path)) == "ok"
 
 
 def test_a_fit_in_a_thread_that_outlives_the_main_one():

@@ -61,6 +61,9 @@ def test_expansions(name, data, n_outputs):
     estimate, errors = expansion.estimate(X, Workers(2))
     assert np.all(np.abs(estimate - expected).max(axis=1) < errors)
     assert errors.max() < 1e-2 * np.abs(expected).max()
+    for n_few in 1, 6:  # which take the place of the tile's columns
+        few = expansion.evaluate(X[:n_few], Workers(2))
+        np.testing.assert_allclose(few, expected[:n_few], rtol=1e-11, atol=1e-11)
 
 
 def test_features_are_laid_out_by_density():
