@@ -1,5 +1,6 @@
 """Over random shapes, scales, weights, duplicates and parameters, a verdict is true."""
 
+import re
 import warnings
 
 import numpy as np
@@ -20,9 +21,9 @@ def outcome(seed):
         try:
             model.set_params(max_iter=30_000).fit(X, y, sample_weight=weights)
         except ValueError as error:
-            assert isinstance(model, NuSVC), seed
-            assert "infeasible" in str(error) or "margin is zero" in str(error), seed
-            return "refused"
+            if isinstance(model, NuSVC) and re.search("infeasible|margin is zero", str(error)):
+                return "refused"
+            raise
     assert np.isfinite(model.predict(X)).all(), seed
     assert any(each.category is ConvergenceWarning for each in caught) == bool(model.fit_status_)
     if model.fit_status_:

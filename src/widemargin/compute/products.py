@@ -6,7 +6,7 @@ from widemargin.arrays import Matrix, Samples
 from widemargin.compute.rows import as_rows, dot_rows, short_runs
 from widemargin.compute.threads import Workers, split
 
-_VALUES_AT_ONCE = 2**20  # other dtypes are converted to float64 this many at a time
+_VALUES_AT_ONCE = 2**17  # other dtypes are converted to float64 this many at a time, in the cache
 _FEW_VALUES = 2**13  # NumPy has finished these before compiled code could be called
 
 

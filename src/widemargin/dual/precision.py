@@ -102,11 +102,11 @@ def _recompute_near_rows(descent: Descent, exact: Field) -> Indices:
 
     def unchecked(within: float) -> Indices:
         # The extremes set the level even if they are far from violating.
-        apart = max(0.0, float(np.max(np.diff(active.extremes), initial=0.0, where=finite)))
+        spans = [lowest - highest for highest, lowest in active.extremes.tolist()]
+        apart = max([0.0, *filter(math.isfinite, spans)])
         mark_candidates(active.variables, active.extremes, within + apart, marks)
         return (marks & ~done).nonzero()[0]
 
-    finite = np.isfinite(active.extremes).all(axis=1, keepdims=True)
     while len(unchecked(slack)):
         near = unchecked(1.1 * slack)  # the extremes will move a little: allow for it now
         rows, positions = distinct_rows(problem.rows[near], descent.kernel.n_rows)

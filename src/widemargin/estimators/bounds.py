@@ -7,11 +7,13 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_X_y
 from sklearn.utils._param_validation import StrOptions, validate_params
 
+from widemargin.arrays import Samples, Vector
 from widemargin.estimators.labels import encode_classes
 from widemargin.estimators.linear_base import SHARED_CONSTRAINTS
 
 # Minus each loss's slope at a margin of zero.
 _PULLS = {"squared_hinge": 2.0, "log": 0.5, "log_loss": 0.5}
+_ROUNDING = 1e-14
 
 
 @validate_params(
@@ -68,13 +70,20 @@ def l1_min_c(
         signs = np.where(labels == label, 1.0, -1.0)
         if fit_intercept and intercept_scaling is None:
             signs -= signs.mean()  # the best constant score takes this much of each pull
-        forces = np.abs(signs @ X)
-        forces[forces <= 1e-14 * (np.abs(signs) @ abs(X))] = 0.0  # rounding, on a constant column
         intercept_force = abs(signs.sum()) * (intercept_scaling or 0.0) * fit_intercept
-        largest = max(largest, float(forces.max()), intercept_force)
+        largest = max(largest, _largest_force(X, signs), intercept_force)
     if not largest:
         raise ValueError(
             "Ill-posed l1_min_c calculation: no feature tells the classes apart, so the L1 "
             "penalty gives zero weights at any C."
         )
     return float(1 / (_PULLS[loss] * largest))
+
+
+def _largest_force(X: Samples, signs: Vector) -> float:
+    """Return the largest of |signs @ X| that is more than rounding, as on a constant column."""
+    forces, sizes = np.abs(signs @ X), _ROUNDING * np.abs(signs)
+    top = int(forces.argmax())
+    if forces[top] <= (sizes @ abs(X[:, [top]]))[0]:
+        forces[forces <= sizes @ abs(X)] = 0.0
+    return float(forces.max())
