@@ -33,7 +33,6 @@ SUITES = {
         Case("bank", rows=10_000),
         Case("cod_rna", rows=50_000),
         Case("diamonds", "SVR", rows=4000, held_out=True),
-        Case("skin", rows=50_000, held_out=True),
     ],
     "default": [
         Case("a9a", rows=1000),
