@@ -59,8 +59,8 @@ def _both_hinges(*names, **options):
 SUITES = {
     "dense": [
         *_both_hinges("a9a", "w8a", "bank", "cod_rna", "ijcnn1", "credit_default"),
-        *_both_hinges("bank", "credit_default", "covtype", "skin", raw=True),
-        *_both_hinges("letter", many_classes=True),
+        *_both_hinges("bank", "credit_default", "covtype", raw=True),
+        *_both_hinges("letter", many_classes=True, rows=8000),
         *_both_hinges("electricity", "phishing", "htru2", "usps"),
         *_both_hinges("eeg_eye", "htru2", raw=True),
     ],

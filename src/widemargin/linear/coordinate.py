@@ -17,7 +17,7 @@ from widemargin.compute.simd import element
 from widemargin.exceptions import ScoreOverflowError
 from widemargin.linear.certificate import assess
 from widemargin.linear.design import Block, row_of
-from widemargin.linear.losses import Loss, best_pull, clip, conjugate, evaluate
+from widemargin.linear.losses import Logistic, Loss, best_pull, clip, conjugate, evaluate
 from widemargin.linear.problem import LinearProblem, Point
 from widemargin.linear.run import Run
 from widemargin.linear.terms import Terms
@@ -31,6 +31,7 @@ _RECHECK = 0.01
 # Once a pass leaves this share of the gap, rows whose squared move is so many times the mean
 # are visited again, for this share of a pass's work.
 _SLOW, _RESTLESS, _EFFORT, _MOST_REPEATS = 0.5, 4, 0.5, 100
+_STRIDE, _LEAST_SAMPLED_ROWS = 8, 1000
 _VALUES_AT_ONCE = 2**23  # short enough for Ctrl-C
 _CACHED_VALUES = 2**17  # fewer stay in the cache, and need no prefetching
 
@@ -91,7 +92,9 @@ class CoordinateDescent:
 
     def _visit(self, order: Indices, kept: Indices, depth: float, sums: Vector) -> int:
         block, loss = self._problem.design.block(), self._problem.loss
-        return _visit(block, loss, self._rows, self._weights, order, kept, depth, sums)
+        # The log loss is costly, and its gap is spread over all rows, so a sample measures it.
+        stride = _STRIDE if isinstance(loss, Logistic) and len(order) > _LEAST_SAMPLED_ROWS else 1
+        return _visit(block, loss, self._rows, self._weights, order, kept, depth, stride, sums)
 
     def _terms(self, weights: Vector) -> Terms:
         return Terms(self._problem, weights)
@@ -183,6 +186,7 @@ def _visit(
     order: Indices,
     kept: Indices,
     depth: float,
+    stride: int,
     sums: Vector,
 ) -> int:
     """Optimise each row's dual variable. Keep those that a score change of `depth` would move."""
@@ -194,9 +198,10 @@ def _visit(
         row, target, cost = row_of(block, order[position]), rows.targets[index], rows.costs[index]
         score, pull = _score(block, row, weights), rows.duals[index] / cost
         give = cost * (rows.norms[index] * weights.give + weights.intercept_give)
-        value = evaluate(loss, target, score)[0]
-        sums[0] += cost * value
-        sums[1] += cost * (value - conjugate(loss, target, pull) + pull * score)
+        if not position & (stride - 1):
+            value = evaluate(loss, target, score)[0]
+            sums[0] += stride * cost * value
+            sums[1] += stride * cost * (value - conjugate(loss, target, pull) + pull * score)
         best = best_pull(loss, target, score, pull, give)
         change = cost * best - rows.duals[index]
         if change:

@@ -25,7 +25,7 @@ _SHORT, _LONG, _HELD_BACK = 0.4, 0.7, 1.5
 _FIRST_DAMPING, _LEAST_DAMPING = 0.04, 1e-16
 _MORE_DAMPING, _LESS_DAMPING = 5.0, 0.3
 # The share of a step's decrease that an iterative method may leave, far from and near the end.
-_LOOSE, _TIGHT = 0.1, 0.01
+_LOOSE, _TIGHT = 0.1, 0.03
 _ROUNDING = 1e-15
 
 

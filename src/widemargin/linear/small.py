@@ -21,7 +21,7 @@ from widemargin.linear.problem import LinearProblem, Point
 from widemargin.linear.run import Run
 from widemargin.linear.terms import Terms, add_up, find_duals, look_ahead, update_curvatures
 
-_MOST_ROWS, _MOST_WEIGHTS, _MOST_VALUES = 3000, 130, 2e5
+_MOST_ROWS, _MOST_WEIGHTS, _MOST_VALUES = 25_000, 130, 2e5
 _MOST_STEPS = {False: 30, True: 150}  # by whether there is a kink
 # The rounding narrows once the weights' part of the gap is this share of the rows' part.
 _NARROWING, _ROUGH = 2.5, 0.3
