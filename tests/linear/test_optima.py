@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 
 from widemargin import LinearClassifier, LinearSVC, LinearSVR
-from widemargin.linear import kinked, newton, small, solver, starts
+from widemargin.linear import kinked, methods, newton, small, solver, starts
 
 INTERCEPTS = [{}, {"intercept_scaling": 3.0}, {"fit_intercept": False}]
 REGRESSION_LOSSES = ("epsilon_insensitive", "squared_epsilon_insensitive")
@@ -26,7 +26,7 @@ def shape(request, monkeypatch):
         monkeypatch.setattr(starts, "_LEAST_SAMPLE", 50)
         monkeypatch.setattr(starts, "_SAMPLE_PER_WEIGHT", 2)
     if request.param == "wide":
-        monkeypatch.setattr(solver, "MOST_FACTORED_WEIGHTS", 0)
+        monkeypatch.setattr(methods, "MOST_FACTORED_WEIGHTS", 0)
         monkeypatch.setattr(newton, "MOST_FACTORED_WEIGHTS", 0)
 
 
@@ -81,6 +81,23 @@ def test_text_beside_a_raw_column(loss):
     ages = np.random.default_rng(0).normal(40, 10, len(y)) + 5 * y
     X = sparse.hstack([X, 1000 * ages[:, np.newaxis]], "csr")
     assert_at_optimum(LinearClassifier(loss).fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("penalty", PENALTIES[:2])
+@pytest.mark.parametrize("loss", LOSSES[:2])
+def test_few_rows_of_many_raw_columns(loss, penalty):
+    rng = np.random.default_rng(0)
+    X, y = (rng.standard_normal((40, 600)) + 30) * 10 ** rng.uniform(-2, 2, 600), np.arange(40) % 2
+    assert_at_optimum(LinearClassifier(loss, penalty).fit(X, y), X, y)
+
+
+def test_near_copies_do_not_hold_coordinate_descent_back():
+    X, y = samples.words(600)
+    copies = X[:40].multiply(np.random.default_rng(0).uniform(0.9, 1.1, (40, X.shape[1])))
+    X, y = sparse.vstack([X, copies], "csr"), np.append(y, y[:40])
+    model = LinearClassifier().fit(X, y)
+    assert_at_optimum(model, X, y)
+    assert model.n_iter_ < 100
 
 
 @pytest.mark.parametrize("loss", LOSSES)
