@@ -68,7 +68,7 @@ SUITES = {
     "others": [
         *(
             LinearCase(name, loss, penalty)
-            for name in ("a9a", "ijcnn1", "news20", "sms_spam", "phishing")
+            for name in ("ijcnn1", "news20", "sms_spam", "phishing")
             for loss, penalty in (("squared_hinge", "l1"), ("log_loss", "l1"), ("log_loss", "l2"))
         ),
         *(

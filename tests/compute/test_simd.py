@@ -3,7 +3,7 @@ import pytest
 from numba import njit
 
 from widemargin.compute import simd
-from widemargin.compute.elementary import exp2, integer_power, tanh
+from widemargin.compute.elementary import exp2, exp_of_minus, integer_power, log1p_of_share, tanh
 
 PRECISIONS = [np.float32, np.float64]
 
@@ -39,6 +39,16 @@ def test_exp2_vanishes_far_below_zero(precision):
     out = np.empty((4, 64), precision)
     apply_all(values, out)
     assert np.all((out[0] >= 0) & (out[0] < 1e-24))
+
+
+def test_the_log_losses_functions_of_one_value():
+    apply = njit(lambda value: (exp_of_minus(value), log1p_of_share(np.exp(-value))))
+    values = np.append(0, np.geomspace(1e-9, 600, 500))
+    decays, logs = np.transpose([apply(value) for value in values])
+    eps = np.finfo(float).eps
+    assert np.all(np.abs(decays / np.exp(-values) - 1) <= 2 * eps * (1 + values))
+    np.testing.assert_allclose(logs, np.log1p(np.exp(-values)), rtol=4 * eps)
+    assert 0 < apply(np.inf)[0] < 1e-300
 
 
 @njit

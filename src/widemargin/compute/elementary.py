@@ -1,8 +1,10 @@
-"""Elementary functions of vectors, accurate to about two units in the last place."""
+"""Elementary functions, mostly of vectors, accurate to about two units in the last place."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from numba.extending import intrinsic
 
 from widemargin.compute.jit import inlined
@@ -74,6 +76,41 @@ def exp2(typing: Any, power: Any) -> Any:
         return result
 
     return power(power), generate
+
+
+def _polynomial(coefficients: Sequence[float]) -> Any:
+    """Return a compiled function of one float64, written out so that loops around it vectorise."""
+
+    @intrinsic
+    def evaluate(typing: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            result = values[0].type(coefficients[0])
+            for coefficient in coefficients[1:]:
+                result = builder.fadd(builder.fmul(result, values[0]), result.type(coefficient))
+            return result
+
+        return value(value), generate
+
+    return evaluate
+
+
+_exp2_near_zero = _polynomial(_RECIPES[64].coefficients)
+_atanh_series = _polynomial([2 / (2 * degree + 1) for degree in range(16, -1, -1)])
+
+
+@inlined
+def exp_of_minus(value: float) -> Any:
+    """Return exp(-value) for one value >= 0. Unlike libm's, it lets the loop around vectorise."""
+    power = -LOG2_E * (value if value < 700 else 700.0)
+    whole = np.int64(power - 0.5)
+    return _exp2_near_zero(power - whole) * np.int64((whole + 1023) << 52).view(np.float64)
+
+
+@inlined
+def log1p_of_share(share: float) -> Any:
+    """The same for log(1 + share), from 0 to 1."""
+    ratio = share / (2 + share)
+    return ratio * _atanh_series(ratio * ratio)
 
 
 @inlined

@@ -11,6 +11,7 @@ The methods take scalars, and run in compiled code.
 import math
 from typing import NamedTuple, TypeAlias
 
+from widemargin.compute.elementary import exp_of_minus, log1p_of_share
 from widemargin.compute.jit import inlined, method
 
 _TINY = 1e-300
@@ -93,10 +94,10 @@ class Logistic(NamedTuple):
 
     def evaluate(self, target: float, score: float) -> tuple[float, float, float]:
         margin = target * score
-        odds = math.exp(-abs(margin))
+        odds = exp_of_minus(abs(margin))
         likelier = 1 / (1 + odds)
         pull = target * likelier * (odds if margin > 0 else 1.0)
-        return math.log1p(odds) - margin * (margin < 0), pull, odds * likelier**2
+        return log1p_of_share(odds) - margin * (margin < 0), pull, odds * likelier**2
 
     def best_pull(self, target: float, score: float, pull: float, give: float) -> float:
         """Solve margin = unpulled + give * sigmoid(-margin) by Newton's method.
