@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from widemargin.estimators.bounds import l1_min_c
     from widemargin.estimators.classifiers import SVC, NuSVC
     from widemargin.estimators.export import to_sklearn
+    from widemargin.estimators.landmark.features import LandmarkFeatures
+    from widemargin.estimators.landmark.machines import LandmarkSVC, LandmarkSVR
     from widemargin.estimators.linear_classifier import LinearClassifier
     from widemargin.estimators.linear_svc import LinearSVC
     from widemargin.estimators.linear_svr import LinearSVR
@@ -26,6 +28,9 @@ __all__ = [
     "SVCCV",
     "SVR",
     "SVRCV",
+    "LandmarkFeatures",
+    "LandmarkSVC",
+    "LandmarkSVR",
     "LinearClassifier",
     "LinearSVC",
     "LinearSVR",
@@ -56,6 +61,9 @@ _HOMES = {
     "LinearClassifier": "estimators.linear_classifier",
     "LinearSVC": "estimators.linear_svc",
     "LinearSVR": "estimators.linear_svr",
+    "LandmarkFeatures": "estimators.landmark.features",
+    "LandmarkSVC": "estimators.landmark.machines",
+    "LandmarkSVR": "estimators.landmark.machines",
     "l1_min_c": "estimators.bounds",
     "SVCCV": "estimators.tuned",
     "SVRCV": "estimators.tuned",

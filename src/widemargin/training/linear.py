@@ -47,18 +47,36 @@ class Batch:
 
     def run(self, n_problems: int, solve: Callable[[int, Design, Run], Outcome]) -> list[Outcome]:
         """Call solve(index, design, run) for each problem, with its share of threads and time."""
-        n_threads = self.workers.n_threads
-        is_heavy = self.design.pass_cost >= _LEAST_COST_ABREAST
-        n_abreast = min(n_threads, n_problems) if is_heavy else 1
-        crew = self.workers.share(n_abreast, math.inf)
+        return run_each(
+            n_problems,
+            lambda index, workers, run: solve(index, self.design.with_workers(workers), run),
+            self.max_iter,
+            self.workers,
+            self.progress,
+            abreast=self.design.pass_cost >= _LEAST_COST_ABREAST,
+        )
 
-        def run_one(index: int) -> Outcome:
-            share, now = min(1.0, n_abreast / (n_problems - index)), time.monotonic()
-            report = self.progress.reporter(1 / n_problems) if self.progress else None
-            run = Run(self.max_iter, now + share * (self.workers.deadline - now), report)
-            design = self.design.with_workers(crew.share(n_threads // n_abreast, math.inf))
-            with np.errstate(over="ignore", invalid="ignore"):  # the objective shows overflow
-                return solve(index, design, run)
 
-        with serial_blas():
-            return crew.map(run_one, range(n_problems))
+def run_each(
+    n_problems: int,
+    solve: Callable[[int, Workers, Run], Outcome],
+    max_iter: float,
+    workers: Workers,
+    progress: Progress | None,
+    *,
+    abreast: bool,
+) -> list[Outcome]:
+    """Call solve(index, workers, run) for each problem: side by side, or in turn."""
+    n_threads = workers.n_threads
+    n_abreast = min(n_threads, n_problems) if abreast else 1
+    crew = workers.share(n_abreast, math.inf)
+
+    def run_one(index: int) -> Outcome:
+        share, now = min(1.0, n_abreast / (n_problems - index)), time.monotonic()
+        report = progress.reporter(1 / n_problems) if progress else None
+        run = Run(max_iter, now + share * (workers.deadline - now), report)
+        with np.errstate(over="ignore", invalid="ignore"):  # the objective shows overflow
+            return solve(index, crew.share(n_threads // n_abreast, math.inf), run)
+
+    with serial_blas():
+        return crew.map(run_one, range(n_problems))

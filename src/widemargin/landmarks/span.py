@@ -1,0 +1,112 @@
+"""The span of the landmarks, with coordinates in which a function's norm is the weights' length.
+
+With K(landmarks, landmarks) = L L', the function K(x, landmarks) @ a has the weights w = L'a.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from widemargin.arrays import Indices, Matrix, Samples, Vector
+from widemargin.compute.threads import Workers, split
+from widemargin.compute.rows import Rows
+from widemargin.exceptions import KernelOverflowError
+from widemargin.kernels.functions import KernelFunction
+from widemargin.landmarks.similarities import Similarities, kernel_matrix
+from widemargin.linear.cholesky import Cholesky
+from widemargin.linear.lasso import Lasso
+from widemargin.linear.losses import Loss
+from widemargin.linear.newton import Newton
+from widemargin.linear.penalty import Penalty
+from widemargin.linear.run import Run
+from widemargin.linear.summed import Parts, SummedTerms
+
+# A landmark is dropped if the others span all but this share of its squared norm.
+_REDUNDANT = 1e-10
+_ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 512, 128
+PENALTY = Penalty(0.0, 1.0, 1)
+
+
+class Span:
+    """The landmarks that add something to the others, and the factor of their kernel matrix."""
+
+    def __init__(self, function: KernelFunction, landmarks: Samples, workers: Workers) -> None:
+        products = kernel_matrix(function, landmarks, landmarks, workers)
+        if not np.isfinite(products).all():
+            raise KernelOverflowError
+        sizes = np.sqrt(products.diagonal())
+        sizes[sizes == 0] = 1.0
+        factor, order, rank, _ = lapack.dpstrf((products / sizes / sizes[:, None]).T, _REDUNDANT, 1)
+        self.kept = order[: max(rank, 1)] - 1  # LAPACK counts from one
+        # A zero function stands in if there is no other, so that the model has a shape.
+        lower = np.tril(factor[:rank, :rank]) if rank else np.ones((1, 1))
+        self.lower = np.asfortranarray(lower * sizes[self.kept, None])
+        self.products = products[np.ix_(self.kept, self.kept)] if rank else np.ones((1, 1))
+        self.similarities = Similarities(function, landmarks[self.kept])
+
+    def __len__(self) -> int:
+        return len(self.kept)
+
+    def solve(self, values: Any, *, transposed: bool = False) -> Any:
+        """Return L^-1 @ values, or L'^-1 @ values."""
+        return lapack.dtrtrs(self.lower, values, lower=1, trans=int(transposed))[0]
+
+    def times(self, vector: Vector, *, transposed: bool = False) -> Vector:
+        """Return L @ vector, or L' @ vector."""
+        return np.asarray(blas.dtrmv(self.lower, vector, lower=1, trans=int(transposed)))
+
+    def coordinates(self, X: Rows, rows: Indices, workers: Workers) -> Matrix:
+        """Return the rows' coordinates, whose products are those of the kernel within the span."""
+        values, width = self.similarities.matrix(X, rows, workers), len(self)
+        inverse = lapack.dtrtri(self.lower, lower=1)[0].T
+
+        def convert(part: slice) -> None:
+            # From the last columns to the first, each of which needs only those before it.
+            for end in range(width, 0, -_COLUMNS_AT_ONCE):
+                columns = slice(max(0, end - _COLUMNS_AT_ONCE), end)
+                values[part, columns] = values[part, :end] @ inverse[:end, columns]
+
+        workers.map(convert, split(len(rows), 1, at_most=_ROWS_AT_ONCE))
+        return values
+
+
+class SpanTerms(SummedTerms):
+    """The parts see plain kernel values. Only their sums change coordinates, which costs little."""
+
+    has_costly_rows = True
+
+    def __init__(self, parts: Parts, span: Span, loss: Loss, workers: Workers) -> None:
+        super().__init__(parts, len(span) + 1, loss, PENALTY, workers)
+        self.span = span
+
+    def inward(self, weights: Vector) -> Vector:
+        return np.append(self.span.solve(weights[:-1], transposed=True), weights[-1])
+
+    def outward(self, force: Vector) -> Vector:
+        return np.append(self.span.solve(force[:-1]), force[-1])
+
+    def newton(self, weights: Vector, run: Run) -> Newton:
+        return _SpanNewton(self, weights, run)
+
+
+class _SpanNewton(Newton):
+    def __init__(self, terms: SpanTerms, weights: Vector, run: Run) -> None:
+        super().__init__(terms, weights, run)
+        self._span, self._prepare = terms.span, self._factor
+
+    def _ridge(self) -> Vector:
+        """Only the intercept can lack curvature."""
+        return np.append(self._l2[:-1], 1e-8 / self._model.softness * self.problem.total_cost)
+
+    def _factor(self, terms: Any, model: Loss, ridge: Vector) -> Any:
+        """Factor the Hessian in the parts' coordinates. Changing them would cost six times that."""
+        span, hessian = self._span, terms.hessian(model).copy()
+        hessian[:-1, :-1] += span.products
+        factor = Cholesky(hessian, ridge - self._l2)
+
+        def solve(lasso: Lasso, accuracy: float) -> Vector:
+            step = factor.solve(np.append(span.times(lasso.gradient[:-1]), lasso.gradient[-1]))
+            return -np.append(span.times(step[:-1], transposed=True), step[-1])
+
+        return solve

@@ -1,0 +1,119 @@
+"""Some of a problem's rows, which stay where they are. Every answer is a sum over them."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from widemargin.arrays import Indices, Mask, Vector
+from widemargin.compute.jit import compiled_sums
+from widemargin.linear.losses import Loss, conjugate, evaluate
+from widemargin.linear.problem import LinearProblem
+from widemargin.linear.terms import Terms
+
+
+class Part:
+    """Holds the scores of a sample of its rows, and of those among them that are near a kink.
+
+    Newton's method works on the near rows. The others' losses are linear, and add up to a force.
+    """
+
+    def __init__(self, whole: LinearProblem, first: int, cache_bytes: float) -> None:
+        """`first` is the place of its first row among those of all the parts."""
+        self._whole, self._first, self._cache_bytes = whole, first, cache_bytes
+
+    def measure(self) -> tuple[int, float, float]:
+        """Return the number of rows that count, their cost, and the work of a pass over them."""
+        whole, n_rows = self._whole, int(np.count_nonzero(self._whole.costs))
+        return n_rows, whole.total_cost, n_rows * whole.design.row_size
+
+    def sample(self, thinning: float, weights: Vector) -> tuple[int, float]:
+        """Start on one row in every `thinning`, all of them near. Return their number and cost."""
+        for name in ("_outer", "_near"):  # they may hold stored rows
+            vars(self).pop(name, None)
+        problem = self._whole
+        if thinning > 1:
+            problem = problem.subset(spread_rows(self._first, problem.design.n_rows, thinning))
+            # Between its own optimum, which is biased, and the whole's objective, which is noisy.
+            problem = replace(problem, costs=problem.costs * math.sqrt(thinning))
+        problem = problem.counted()
+        problem = replace(problem, design=problem.design.stored(self._cache_bytes))
+        self._outer = self._near = Terms(problem, weights)
+        self._outer.duals[:] = 0.0  # no aim yet
+        self._duals = np.zeros(problem.design.n_rows)  # of the far rows
+        self._is_near = np.ones(problem.design.n_rows, bool)
+        return problem.design.n_rows, problem.total_cost
+
+    def near(self, method: str, *arguments: Any) -> Any:
+        """Call a method of the near rows' Terms."""
+        return getattr(self._near, method)(*arguments)
+
+    def outer(self, method: str, *arguments: Any) -> Any:
+        """Call a method of the whole sample's Terms."""
+        return getattr(self._outer, method)(*arguments)
+
+    def screen(self, length: float, radius: float, keeps: bool) -> tuple[int, float, Vector]:
+        """Move the sample by `length` of its aim, and set aside the rows beyond `radius`.
+
+        Rows that the whole aim would carry across a kink stay, and so do the near rows if
+        `keeps`. Return how many stay, the others' constant, and the change in their force.
+        """
+        outer, self._near = self._outer, self._outer
+        problem, changes = outer.problem, outer.duals
+        state = outer.scores, changes, self._duals, self._is_near
+        constant = _screen(problem.loss, problem.targets, problem.costs, *state, length, radius, keeps)
+        rows = np.flatnonzero(self._is_near)
+        near = problem.subset(rows)
+        near = replace(near, design=near.design.stored(self._cache_bytes))
+        self._near = Terms(near, np.empty(0), outer.scores[rows])
+        return len(rows), constant, problem.design.combine(changes)
+
+    def squares(self) -> Vector:
+        problem = self._near.problem
+        return problem.design.squares(problem.costs)
+
+    def prepare_curvature(self, model: Loss) -> Vector:
+        self._curvature = self._near.curvature(model)
+        return self._curvature.diagonal()
+
+    def curvature_times(self, vector: Vector) -> Vector:
+        return self._curvature.times(vector)
+
+
+def spread_rows(first: int, n_rows: int, thinning: float) -> Indices:
+    """Return one row in every `thinning`: evenly, but in step with no period of theirs.
+
+    The same rows of the whole are chosen, however it is cut into parts.
+    """
+    steps = np.arange(int(first / thinning), math.ceil((first + n_rows) / thinning))
+    rows = ((steps + (steps + 1) * math.sqrt(5) / 2 % 1) * thinning).astype(np.intp) - first
+    return rows[(rows >= 0) & (rows < n_rows)]
+
+
+@compiled_sums
+def _screen(
+    loss: Loss,
+    targets: Vector,
+    costs: Vector,
+    scores: Vector,
+    moves: Vector,
+    duals: Vector,
+    is_near: Mask,
+    length: float,
+    radius: float,
+    keeps: bool,
+) -> float:
+    """Replace each move by the change in the row's fixed dual variable."""
+    constant = 0.0
+    for row in range(len(scores)):
+        target, cost, was_near = targets[row], costs[row], is_near[row]
+        crosses = cost * evaluate(loss, target, scores[row] + moves[row])[1] != duals[row]
+        score = scores[row] + length * moves[row]
+        stays = abs(abs(target - score) - loss.epsilon) < radius
+        stays |= (was_near & keeps) | (crosses & (not was_near))
+        pull = evaluate(loss, target, score)[1] * (not stays)
+        scores[row], is_near[row] = score, stays
+        moves[row], duals[row] = cost * pull - duals[row], cost * pull
+        constant += cost * conjugate(loss, target, pull)
+    return constant

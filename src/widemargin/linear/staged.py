@@ -1,0 +1,222 @@
+"""Solves a problem from sums alone, in few passes over its rows.
+
+It goes from a small sample to larger ones, and then to all the rows. A kink is rounded off, more
+and more narrowly. Newton's method works only on the rows near the kink, and one pass over the
+others decides how much of its step to take.
+"""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from widemargin.arrays import Vector
+from widemargin.compute.threads import OutOfTimeError
+from widemargin.linear.losses import Piecewise
+from widemargin.linear.multipliers import minimise_by_multipliers
+from widemargin.linear.newton import MOST_FACTORED_WEIGHTS, Newton
+from widemargin.linear.problem import Point
+from widemargin.linear.run import LimitError, Run
+from widemargin.linear.smooth import descend_smoothly
+from widemargin.linear.solver import Result, report
+from widemargin.linear.summed import SummedTerms
+from widemargin.solution import Status
+
+# The first sample has this many rows, this many for each weight, and work that outweighs a round
+# trip to other machines. Each of the next is about this many times as large.
+_LEAST_SAMPLE, _SAMPLE_PER_WEIGHT, _LEAST_WORK, _GROWTH = 2000, 8, 2**22, 8
+# With fewer rows than this for each weight, a pass costs little beside a step.
+_FEW_ROWS = 30
+# Widths of the rounding, in typical residuals: from nothing, from an earlier fit, and the least.
+_COLD_WIDTH, _WARM_WIDTH, _NARROWEST = 2.5, 0.6, 1e-11
+_NARROWING = 4
+# A sample is done with at a width of this times its scores' noise. The next starts this much wider.
+_NOISE_WIDTHS, _WIDENING = 2.0, 1.0
+_RADIUS = 3.0  # of the near rows, in widths
+_CHEAP_SHARE = 0.15  # of the rows: if no more are near, several widths go between two passes
+# Steps between two passes: until one has borne them out, and afterwards.
+_CAUTIOUS_STEPS, _MOST_STEPS = 3, 12
+_MOST_PASSES = 100  # for each sample
+# A width is done with once a step promises this share of what rounding changes.
+_ROUGH = 0.03
+_SMOOTH_STEPS, _SMOOTH_TOLERANCE = 8, 0.02  # on a sample
+_SHORTEST = 1e-6
+_UNPENALISED_TOL = 1e-11
+
+_Ending = Literal["optimal", "narrowed", "sampled", "unfinished"]
+
+
+def solve_in_stages(
+    terms: SummedTerms, tol: float, run: Run, start: Vector | None = None, unit: float = 1.0
+) -> Result:
+    """Reach a relative gap of `tol`, or stop at the run's limits.
+
+    `unit` is the size of a typical residual at zero weights.
+    """
+    aim = min(tol, _UNPENALISED_TOL) if terms.problem.penalty.is_none else tol
+    stages = _Stages(terms, aim, run, start, unit)
+    status: Status = "stalled"
+    try:
+        point = stages.minimise()
+    except (LimitError, OutOfTimeError) as limit:
+        # Bounds on the optimum would take another pass, which may be long.
+        status = limit.status if isinstance(limit, LimitError) else "max_time"
+        point = Point(stages.latest(), np.empty(0), math.inf, -math.inf)
+    return report(terms.problem, point, tol, run, status)
+
+
+class _Stages:
+    def __init__(
+        self, terms: SummedTerms, tol: float, run: Run, start: Vector | None, unit: float
+    ) -> None:
+        self._terms, self._tol, self._run, self._unit = terms, tol, run, unit
+        self._n_weights, self._is_warm = terms.problem.design.n_weights, start is not None
+        self._weights = np.zeros(self._n_weights) if start is None else start
+        self._width = unit * (_WARM_WIDTH if self._is_warm else _COLD_WIDTH)
+        self._n_sampled = terms.n_rows
+
+    def latest(self) -> Vector:
+        """Return the newest weights that no row set aside could contradict."""
+        is_whole = self._terms.n_near == self._n_sampled and "newton" in self._run.latest
+        return self._run.latest["newton"]() if is_whole else self._weights
+
+    def _thinnings(self) -> list[float]:
+        terms, n_rows = self._terms, self._terms.n_rows
+        least = max(
+            _LEAST_SAMPLE,
+            _SAMPLE_PER_WEIGHT * self._n_weights,
+            _LEAST_WORK * n_rows / terms.pass_cost,
+        )
+        n_samples = 0 if self._is_warm else round(math.log(n_rows / least, _GROWTH))
+        return [(n_rows / least) ** (at / n_samples) for at in range(n_samples, 0, -1)]
+
+    def minimise(self) -> Point:
+        terms, loss = self._terms, self._terms.problem.loss
+        is_factored = terms.has_costly_rows or self._n_weights <= MOST_FACTORED_WEIGHTS
+        if loss.has_kink and not is_factored:
+            self._begin(1.0)
+            newton = terms.newton(self._weights, self._run)
+            return minimise_by_multipliers(newton, self._width, self._tol, self._run)
+        for at, thinning in enumerate([*self._thinnings(), 1.0]):
+            if not self._begin(thinning):
+                continue
+            if loss.has_kink:
+                point = self._follow_kink(is_final=thinning == 1, is_first=not at)
+                self._width *= _WIDENING
+            elif thinning > 1:
+                self._approach()
+            else:
+                point = descend_smoothly(terms.newton(self._weights, self._run), self._tol, self._run)
+            # Now that there is a model, the clock may interrupt a pass.
+            terms.problem.design.workers.deadline = self._run.deadline
+        return point
+
+    def _begin(self, thinning: float) -> int:
+        self._terms.sample(thinning, self._weights)
+        self._n_sampled = self._terms.n_near
+        return self._n_sampled
+
+    def _approach(self) -> None:
+        """Take the first, long steps on a smooth loss."""
+        newton = self._terms.newton(self._weights, self._run)
+        for _ in range(_SMOOTH_STEPS):
+            primal = newton.expand(newton.problem.loss).primal
+            promise = newton.propose()
+            if not newton.advance() or promise < _SMOOTH_TOLERANCE * primal:
+                break
+        self._weights = newton.weights
+
+    def _model(self) -> Piecewise:
+        loss = self._terms.problem.loss
+        assert isinstance(loss, Piecewise)
+        return loss.smoothed(self._width)
+
+    def _follow_kink(self, *, is_final: bool, is_first: bool) -> Point:
+        """Narrow the rounding: to the optimum, or on a sample to the noise of its scores."""
+        terms, is_trusted = self._terms, False
+        keeps_all = is_first or self._n_sampled < _FEW_ROWS * self._n_weights
+        terms.screen(0.0, math.inf if keeps_all else _RADIUS * self._width)
+        for _ in range(_MOST_PASSES):
+            newton, width = terms.newton(self._weights, self._run), self._width
+            is_trusted |= terms.n_near == self._n_sampled
+            point, ending = self._step_near_kink(newton, is_final, is_trusted)
+            if ending == "optimal" or (ending == "sampled" and is_trusted):
+                self._weights = newton.weights
+                return point
+            length = self._take(newton.weights - self._weights)
+            is_trusted = length == 1
+            if length < 0.5:
+                self._width, ending = width, "unfinished"
+            if ending == "sampled":
+                return point
+            terms.screen(length, _RADIUS * self._width, keeps=ending == "unfinished")
+            if not length or self._width < _NARROWEST * self._unit:
+                break
+        newton = terms.newton(self._weights, self._run)
+        newton.expand(self._model())
+        return newton.certify()
+
+    def _step_near_kink(
+        self, newton: Newton, is_final: bool, is_trusted: bool
+    ) -> tuple[Point, _Ending]:
+        """Step until the other rows should be looked at. Only at first are their sums exact."""
+        point, tol = newton.expand(self._model()), self._tol if is_final else 0.0
+        if point.gap <= tol and is_final:
+            if (certified := newton.certify()).gap <= tol:
+                return certified, "optimal"
+            newton.expand(self._model())
+        goes_on = is_trusted and self._terms.n_near <= _CHEAP_SHARE * self._n_sampled
+        n_left = _MOST_STEPS if is_trusted else _CAUTIOUS_STEPS
+        while True:
+            self._run.show(point.gap if is_final else 1.0)
+            if not self._is_settled(newton, point, tol):
+                n_left = n_left - 1 if newton.advance() else 0
+            elif not is_final and self._width < self._noise(newton, point):
+                newton.advance()
+                return point, "sampled"
+            else:
+                self._width /= _NARROWING
+                newton.leap(self._model())
+                if not goes_on or self._width < _NARROWEST * self._unit:
+                    return point, "narrowed"
+                n_left = _MOST_STEPS
+            if not n_left:
+                return point, "unfinished"
+            point = newton.expand(self._model())
+            if point.gap <= tol / 1.5:
+                return point, "unfinished"
+
+    def _is_settled(self, newton: Newton, point: Point, tol: float) -> bool:
+        """Propose a step. Return whether a narrower rounding would gain more than it."""
+        sums = newton.expansion
+        scores = float((sums.force - newton.problem.force) @ newton.weights)
+        rows_gap = sums.loss - sums.conjugate + scores  # what the rounding leaves of the gap
+        promise = newton.propose()
+        if newton.problem.penalty.is_none:  # the bounds are no guide
+            rows_gap = math.inf
+        return promise <= _ROUGH * (sums.model_loss - sums.loss) and rows_gap > tol / 2 * point.primal
+
+    def _noise(self, newton: Newton, point: Point) -> float:
+        """Return the width below which a sample has nothing more to tell."""
+        loss, residual = newton.problem.loss, 1.0
+        if not loss.is_one_sided:
+            residual = point.primal / newton.problem.total_cost + loss.epsilon
+        residual = max(residual, 1e-6 * self._unit)
+        return _NOISE_WIDTHS * residual * math.sqrt(self._n_weights / self._n_sampled)
+
+    def _take(self, step: Vector) -> float:
+        """Move by as much of the step as suits all the rows. Return that share."""
+        terms, model = self._terms, self._model()
+
+        def objective(length: float) -> float:
+            penalty = terms.problem.penalty.value(self._weights + length * step)
+            return terms.sample_loss(model, length) + penalty
+
+        terms.aim_sample(step)
+        if not step.any():
+            return 0.0
+        length, best = 1.0, objective(1.0)
+        while length > _SHORTEST and (value := objective(length / 2)) < best:
+            length, best = length / 2, value
+        self._weights = self._weights + length * step
+        return length

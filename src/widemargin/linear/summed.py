@@ -1,0 +1,126 @@
+"""Terms whose rows lie in parts, here or on other machines, and are seen only through sums."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol, cast
+
+import numpy as np
+
+from widemargin.arrays import Matrix, Vector
+from widemargin.compute.threads import Workers
+from widemargin.linear.design import Design
+from widemargin.linear.losses import Loss, Piecewise
+from widemargin.linear.newton import Newton
+from widemargin.linear.penalty import Penalty
+from widemargin.linear.problem import LinearProblem
+from widemargin.linear.run import Run
+from widemargin.linear.terms import Expansion, Terms
+
+
+class Parts(Protocol):
+    """Calls a method of every Part."""
+
+    def tell(self, method: str, *arguments: Any) -> None:
+        """Call it for its effect, which may wait until the next total."""
+
+    def total(self, method: str, *arguments: Any) -> Any:
+        """Return the sum of its answers. Tuples are added entry by entry."""
+
+
+class _Outline(NamedTuple):
+    """What Newton's method asks of a design without going through the terms."""
+
+    n_rows: int
+    n_weights: int
+    workers: Workers
+    squares: Callable[[Vector], Vector]
+
+
+class _Curvature(NamedTuple):
+    times: Callable[[Vector], Vector]
+    diagonal: Callable[[], Vector]
+
+
+class SummedTerms(Terms):
+    """The terms of the rows that are near a kink, within a sample of all the rows."""
+
+    has_costly_rows = False  # if so, the Hessian is factored however large it is
+
+    def __init__(
+        self, parts: Parts, n_weights: int, loss: Loss, penalty: Penalty, workers: Workers
+    ) -> None:
+        self._parts = parts
+        n_rows, total_cost, self.pass_cost = parts.total("measure")
+        outline = _Outline(n_rows, n_weights, workers, lambda _: parts.total("squares"))
+        self.problem = LinearProblem(
+            cast(Design, outline), np.empty(0), np.array([total_cost]), loss, penalty
+        )
+        self.n_rows = self.n_near = n_rows
+
+    def inward(self, weights: Vector) -> Vector:
+        """Return the weights as the parts take them."""
+        return weights
+
+    def outward(self, force: Vector) -> Vector:
+        """Return the parts' force as one on our weights."""
+        return force
+
+    def newton(self, weights: Vector, run: Run) -> Newton:
+        return Newton(self, weights, run)
+
+    def sample(self, thinning: float, weights: Vector) -> None:
+        """Start on one row in every `thinning`."""
+        self.n_near, cost = self._parts.total("sample", thinning, self.inward(weights))
+        outline = cast(_Outline, self.problem.design)._replace(n_rows=max(self.n_near, 1))
+        self.problem = replace(
+            self.problem, design=cast(Design, outline), costs=np.array([cost]), force=0.0, constant=0.0
+        )
+
+    def aim_sample(self, step: Vector) -> None:
+        self._parts.tell("outer", "aim", self.inward(step))
+
+    def sample_loss(self, model: Loss, length: float) -> float:
+        """Return the loss of the whole sample, `length` of the way along its aim."""
+        return float(self._parts.total("outer", "look", model, length)[0])
+
+    def screen(self, length: float, radius: float, *, keeps: bool = False) -> None:
+        """See `Part.screen`."""
+        self.n_near, constant, change = self._parts.total("screen", length, radius, keeps)
+        force = self.problem.force + self.outward(change)
+        self.problem = replace(self.problem, force=force, constant=constant)
+
+    @property
+    def duals(self) -> Vector:
+        return np.empty(0)  # they stay with their rows
+
+    def anchor(self, softness: float) -> None:
+        self._parts.tell("near", "anchor", softness)
+
+    def _expansion(self, *call: Any) -> Expansion:
+        found = Expansion(*self._parts.total("near", *call))
+        return found._replace(force=self.outward(found.force) + self.problem.force)
+
+    def expand(self, model: Loss) -> Expansion:
+        return self._expansion("expand", model)
+
+    def _shrink_side(self, sign: float, share: float) -> Expansion:
+        return self._expansion("_shrink_side", sign, share)
+
+    def hessian(self, model: Loss) -> Matrix:
+        return np.asarray(self._parts.total("near", "hessian", model))
+
+    def curvature(self, model: Loss) -> Any:
+        diagonal = self._parts.total("prepare_curvature", model)
+        return _Curvature(lambda vector: self._parts.total("curvature_times", vector), diagonal.copy)
+
+    def drift(self, model: Piecewise) -> Vector:
+        return self.outward(self._parts.total("near", "drift", model))
+
+    def aim(self, step: Vector) -> None:
+        self._parts.tell("near", "aim", self.inward(step))
+
+    def look(self, model: Loss, length: float) -> Vector:
+        return np.asarray(self._parts.total("near", "look", model, length))
+
+    def advance(self, length: float) -> None:
+        self._parts.tell("near", "advance", length)
