@@ -28,7 +28,7 @@ _CANDIDATES = 4
 _KMEANS_STEPS = 10
 _PILOT_TOLERANCE, _PILOT_EFFORT = 0.1, 20  # the latter in pair updates for each row
 _PILOT_TIME = 0.3  # as a share of what is left
-BOOST=0.5
+
 
 def at_random(rows: Dataset, count: int, seed: int, workers: Workers) -> Samples:
     """Return that many distinct rows, or all that there are."""
@@ -92,7 +92,7 @@ def _stand_in(sample: Sample, lesson: Lesson) -> Vector:
     labels = sample.targets if lesson.scheme else np.zeros(len(sample), np.intp)
     drawn = np.bincount(labels, sample.weights, len(lesson.totals))
     thinning = lesson.totals[drawn > 0].sum() / drawn.sum()
-    return np.asarray(sample.weights * lesson.totals[labels] / drawn[labels] / thinning**(1-BOOST))
+    return np.asarray(sample.weights * lesson.totals[labels] / drawn[labels] / math.sqrt(thinning))
 
 
 def _stand_ins(

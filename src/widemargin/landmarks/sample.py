@@ -12,7 +12,7 @@ from scipy import sparse
 
 from widemargin.arrays import Array, Indices, Samples, Vector
 from widemargin.compute.fingerprints import fingerprint
-from widemargin.compute.rows import as_rows, short_runs, variance
+from widemargin.compute.rows import as_rows, variance
 from widemargin.compute.threads import Workers
 from widemargin.linear.design import Design
 from widemargin.training.distinct import DistinctRows

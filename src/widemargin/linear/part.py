@@ -49,9 +49,17 @@ class Part:
         """Call a method of the near rows' Terms."""
         return getattr(self._near, method)(*arguments)
 
-    def outer(self, method: str, *arguments: Any) -> Any:
-        """Call a method of the whole sample's Terms."""
-        return getattr(self._outer, method)(*arguments)
+    def aim_sample(self, step: Vector) -> None:
+        """Set the direction of the whole sample, to where the near rows have gone."""
+        if len(self._near.scores) < len(self._outer.scores):
+            self._outer.aim(step)
+        else:
+            np.subtract(self._near.scores, self._outer.scores, self._outer.duals)
+
+    def sample_losses(self, model: Loss, length: float) -> tuple[float, ...]:
+        """Return the near rows' loss, and the sample's at `length` of its aim and at half that."""
+        looks = (self._near, 0.0), (self._outer, length), (self._outer, length / 2)
+        return tuple(float(terms.look(model, at)[0]) for terms, at in looks)
 
     def screen(self, length: float, radius: float, keeps: bool) -> tuple[int, float, Vector]:
         """Move the sample by `length` of its aim, and set aside the rows beyond `radius`.

@@ -40,7 +40,7 @@ _MOST_PASSES = 100  # for each sample
 # A width is done with once a step promises this share of what rounding changes.
 _ROUGH = 0.03
 _SMOOTH_STEPS, _SMOOTH_TOLERANCE = 8, 0.02  # on a sample
-_SHORTEST = 1e-6
+_SHORTEST, _ROUNDING = 1e-6, 1e-9
 _UNPENALISED_TOL = 1e-11
 
 _Ending = Literal["optimal", "narrowed", "sampled", "unfinished"]
@@ -143,14 +143,15 @@ class _Stages:
             if ending == "optimal" or (ending == "sampled" and is_trusted):
                 self._weights = newton.weights
                 return point
-            length = self._take(newton.weights - self._weights)
+            step = newton.weights - self._weights
+            length = self._take(step)
             is_trusted = length == 1
             if length < 0.5:
                 self._width, ending = width, "unfinished"
             if ending == "sampled":
                 return point
             terms.screen(length, _RADIUS * self._width, keeps=ending == "unfinished")
-            if not length or self._width < _NARROWEST * self._unit:
+            if (not step.any() and self._width == width) or self._width < _NARROWEST * self._unit:
                 break
         newton = terms.newton(self._weights, self._run)
         newton.expand(self._model())
@@ -191,10 +192,7 @@ class _Stages:
         sums = newton.expansion
         scores = float((sums.force - newton.problem.force) @ newton.weights)
         rows_gap = sums.loss - sums.conjugate + scores  # what the rounding leaves of the gap
-        promise = newton.propose()
-        if newton.problem.penalty.is_none:  # the bounds are no guide
-            rows_gap = math.inf
-        return promise <= _ROUGH * (sums.model_loss - sums.loss) and rows_gap > tol / 2 * point.primal
+        return newton.propose() <= _ROUGH * rows_gap and rows_gap > tol / 2 * point.primal
 
     def _noise(self, newton: Newton, point: Point) -> float:
         """Return the width below which a sample has nothing more to tell."""
@@ -205,18 +203,19 @@ class _Stages:
         return _NOISE_WIDTHS * residual * math.sqrt(self._n_weights / self._n_sampled)
 
     def _take(self, step: Vector) -> float:
-        """Move by as much of the step as suits all the rows. Return that share."""
-        terms, model = self._terms, self._model()
-
-        def objective(length: float) -> float:
-            penalty = terms.problem.penalty.value(self._weights + length * step)
-            return terms.sample_loss(model, length) + penalty
-
+        """Move by as much of the step as the rows set aside allow. Return that share."""
+        terms, penalty, length = self._terms, self._terms.problem.penalty, 1.0
         terms.aim_sample(step)
-        if not step.any():
-            return 0.0
-        length, best = 1.0, objective(1.0)
-        while length > _SHORTEST and (value := objective(length / 2)) < best:
-            length, best = length / 2, value
+        while length > _SHORTEST:
+            near, *losses = terms.sample_losses(self._model(), length)
+            longer, shorter = (
+                loss + penalty.value(self._weights + share * length * step)
+                for loss, share in zip(losses, (1, 0.5), strict=True)
+            )
+            # If no row crossed, the near rows have had their say, even if it was for the worse.
+            excess = losses[0] - near - terms.problem.linear_part(self._weights + step)
+            if longer <= shorter or (length == 1 and excess <= _ROUNDING * longer):
+                break
+            length /= 2
         self._weights = self._weights + length * step
         return length

@@ -77,11 +77,11 @@ class SummedTerms(Terms):
         )
 
     def aim_sample(self, step: Vector) -> None:
-        self._parts.tell("outer", "aim", self.inward(step))
+        self._parts.tell("aim_sample", self.inward(step))
 
-    def sample_loss(self, model: Loss, length: float) -> float:
-        """Return the loss of the whole sample, `length` of the way along its aim."""
-        return float(self._parts.total("outer", "look", model, length)[0])
+    def sample_losses(self, model: Loss, length: float) -> list[float]:
+        """See `Part.sample_losses`."""
+        return list(self._parts.total("sample_losses", model, length))
 
     def screen(self, length: float, radius: float, *, keeps: bool = False) -> None:
         """See `Part.screen`."""
