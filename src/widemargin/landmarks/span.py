@@ -15,7 +15,7 @@ from widemargin.exceptions import KernelOverflowError
 from widemargin.kernels.functions import KernelFunction
 from widemargin.landmarks.similarities import Similarities, kernel_matrix
 from widemargin.linear.cholesky import Cholesky
-from widemargin.linear.lasso import Lasso
+from widemargin.linear.directions import Direction
 from widemargin.linear.losses import Loss
 from widemargin.linear.newton import Newton
 from widemargin.linear.penalty import Penalty
@@ -42,7 +42,8 @@ class Span:
         # A zero function stands in if there is no other, so that the model has a shape.
         lower = np.tril(factor[:rank, :rank]) if rank else np.ones((1, 1))
         self.lower = np.asfortranarray(lower * sizes[self.kept, None])
-        self.products = products[np.ix_(self.kept, self.kept)] if rank else np.ones((1, 1))
+        own = products[np.ix_(self.kept, self.kept)] if rank else np.ones((1, 1))
+        self.products = np.pad(own, (0, 1))  # the Hessian of the penalty, with the intercept's zeros
         self.similarities = Similarities(function, landmarks[self.kept])
 
     def __len__(self) -> int:
@@ -86,27 +87,33 @@ class SpanTerms(SummedTerms):
     def outward(self, force: Vector) -> Vector:
         return np.append(self.span.solve(force[:-1]), force[-1])
 
+    def factor(self, lower: Matrix, ridge: Vector) -> Cholesky:
+        return _SpanCholesky(self.span, lower, float(ridge[-1]))
+
     def newton(self, weights: Vector, run: Run) -> Newton:
         return _SpanNewton(self, weights, run)
 
 
+class _SpanCholesky(Cholesky):
+    """Factors in the parts' coordinates. Changing the Hessian's would cost six times as much."""
+
+    def __init__(self, span: Span, lower: Matrix, intercept_ridge: float) -> None:
+        super().__init__(lower + span.products, np.append(np.zeros(len(span)), intercept_ridge))
+        self._span = span
+
+    def solve(self, vector: Vector) -> Vector:
+        found = super().solve(np.append(self._span.times(vector[:-1]), vector[-1]))
+        return np.append(self._span.times(found[:-1], transposed=True), found[-1])
+
+
 class _SpanNewton(Newton):
+    """Damps only the intercept, and factors the Hessian however large it is."""
+
     def __init__(self, terms: SpanTerms, weights: Vector, run: Run) -> None:
-        super().__init__(terms, weights, run)
-        self._span, self._prepare = terms.span, self._factor
+        super().__init__(terms, weights, run, is_near=True)
+        self._prepare = _factored
 
-    def _ridge(self) -> Vector:
-        """Only the intercept can lack curvature."""
-        return np.append(self._l2[:-1], 1e-8 / self._model.softness * self.problem.total_cost)
 
-    def _factor(self, terms: Any, model: Loss, ridge: Vector) -> Any:
-        """Factor the Hessian in the parts' coordinates. Changing them would cost six times that."""
-        span, hessian = self._span, terms.hessian(model).copy()
-        hessian[:-1, :-1] += span.products
-        factor = Cholesky(hessian, ridge - self._l2)
-
-        def solve(lasso: Lasso, accuracy: float) -> Vector:
-            step = factor.solve(np.append(span.times(lasso.gradient[:-1]), lasso.gradient[-1]))
-            return -np.append(span.times(step[:-1], transposed=True), step[-1])
-
-        return solve
+def _factored(terms: Any, model: Loss, ridge: Vector) -> Direction:
+    factor = terms.factor(terms.hessian(model), ridge)
+    return lambda lasso, accuracy: -factor.solve(lasso.gradient)

@@ -8,9 +8,18 @@ import numpy as np
 
 from widemargin.arrays import Indices, Mask, Vector
 from widemargin.compute.jit import compiled_sums
+from widemargin.linear.interior import Boxes, Walk
 from widemargin.linear.losses import Loss, conjugate, evaluate
 from widemargin.linear.problem import LinearProblem
-from widemargin.linear.terms import Terms
+from widemargin.linear.terms import Expansion, Terms
+from widemargin.linear.vertex import with_exact_zeros
+
+
+class Largest(float):
+    """A number whose sum with another is the larger of the two."""
+
+    def __add__(self, other: float) -> "Largest":
+        return Largest(max(self, other))
 
 
 class Part:
@@ -76,6 +85,30 @@ class Part:
         near = replace(near, design=near.design.stored(self._cache_bytes))
         self._near = Terms(near, np.empty(0), outer.scores[rows])
         return len(rows), constant, problem.design.combine(changes)
+
+    def begin_walk(self, weights: Vector, mean_size: float) -> None:
+        """Prepare the interior point method on the near rows. The first part holds any L1 term."""
+        problem = self._near.problem
+        penalty = replace(problem.penalty, l1=0.0) if self._first else problem.penalty
+        self._walk = Walk(Boxes(replace(problem, penalty=penalty)), weights, mean_size)
+
+    def walk(self, method: str, *arguments: Any) -> Any:
+        """Call a method of that Walk."""
+        return getattr(self._walk, method)(*arguments)
+
+    def move_walk(self, step: Vector) -> tuple[Largest, float, float]:
+        fastest, slope, bend = self._walk.move(step)
+        return Largest(fastest), slope, bend
+
+    def find_zeros(self, n_weights: int) -> Vector:
+        """Return a one for each weight that the L1 term holds at zero."""
+        return 1 - with_exact_zeros(self._walk.boxes, self._walk.end(np.ones(n_weights)))
+
+    def end_walk(self, weights: Vector) -> Expansion:
+        """Move the near rows to the weights, with the walk's dual variables."""
+        walk = vars(self).pop("_walk")
+        self._near = Terms(self._near.problem, weights)
+        return self._near.adopt(walk.boxes.by_row(walk.end(weights).values))
 
     def squares(self) -> Vector:
         problem = self._near.problem

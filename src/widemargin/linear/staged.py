@@ -12,12 +12,12 @@ import numpy as np
 
 from widemargin.arrays import Vector
 from widemargin.compute.threads import OutOfTimeError
-from widemargin.linear.losses import Piecewise
+from widemargin.linear.losses import Loss, Piecewise
 from widemargin.linear.multipliers import minimise_by_multipliers
 from widemargin.linear.newton import MOST_FACTORED_WEIGHTS, Newton
 from widemargin.linear.problem import Point
 from widemargin.linear.run import LimitError, Run
-from widemargin.linear.smooth import descend_smoothly
+from widemargin.linear.smooth import descend
 from widemargin.linear.solver import Result, report
 from widemargin.linear.summed import SummedTerms
 from widemargin.solution import Status
@@ -41,9 +41,11 @@ _MOST_PASSES = 100  # for each sample
 _ROUGH = 0.03
 _SMOOTH_STEPS, _SMOOTH_TOLERANCE = 8, 0.02  # on a sample
 _SHORTEST, _ROUNDING = 1e-6, 1e-9
+_SAMPLE_GAP = 0.01
+_LAST_DIGITS = 1e-9  # the gap from which exact zeros can be picked out
 _UNPENALISED_TOL = 1e-11
 
-_Ending = Literal["optimal", "narrowed", "sampled", "unfinished"]
+_Ending = Literal["optimal", "narrowed", "sampled", "stuck", "unfinished"]
 
 
 def solve_in_stages(
@@ -77,8 +79,8 @@ class _Stages:
 
     def latest(self) -> Vector:
         """Return the newest weights that no row set aside could contradict."""
-        is_whole = self._terms.n_near == self._n_sampled and "newton" in self._run.latest
-        return self._run.latest["newton"]() if is_whole else self._weights
+        latest = self._run.latest.get("interior") or self._run.latest.get("newton")
+        return latest() if latest and self._terms.n_near == self._n_sampled else self._weights
 
     def _thinnings(self) -> list[float]:
         terms, n_rows = self._terms, self._terms.n_rows
@@ -106,12 +108,13 @@ class _Stages:
             elif thinning > 1:
                 self._approach()
             else:
-                point = descend_smoothly(terms.newton(self._weights, self._run), self._tol, self._run)
+                point = descend(terms.newton(self._weights, self._run), self._tol, self._run)[0]
             # Now that there is a model, the clock may interrupt a pass.
             terms.problem.design.workers.deadline = self._run.deadline
         return point
 
     def _begin(self, thinning: float) -> int:
+        self._run.latest.clear()
         self._terms.sample(thinning, self._weights)
         self._n_sampled = self._terms.n_near
         return self._n_sampled
@@ -143,19 +146,35 @@ class _Stages:
             if ending == "optimal" or (ending == "sampled" and is_trusted):
                 self._weights = newton.weights
                 return point
-            step = newton.weights - self._weights
-            length = self._take(step)
+            is_stuck = ending == "stuck" and is_trusted
+            length = self._take(newton.weights - self._weights, self._model())[0]
             is_trusted = length == 1
             if length < 0.5:
                 self._width, ending = width, "unfinished"
             if ending == "sampled":
                 return point
-            terms.screen(length, _RADIUS * self._width, keeps=ending == "unfinished")
-            if (not step.any() and self._width == width) or self._width < _NARROWEST * self._unit:
+            terms.screen(length, _RADIUS * self._width, keeps=ending != "narrowed")
+            if is_stuck or self._width < _NARROWEST * self._unit:
                 break
-        newton = terms.newton(self._weights, self._run)
-        newton.expand(self._model())
-        return newton.certify()
+        return self._by_interior_point(self._tol if is_final else _SAMPLE_GAP)
+
+    def _by_interior_point(self, tol: float) -> Point:
+        """Finish where Newton's method crawls, as it does if the margin is nearly hard.
+
+        Each step costs a Hessian of all the near rows, but few are needed.
+        """
+        terms = self._terms
+        aim = min(tol, _LAST_DIGITS) if terms.problem.penalty.l1 and tol == self._tol else tol / 2
+        for _ in range(_MOST_PASSES):
+            point = terms.interior_point(self._weights, self._width / 2, aim, self._run)
+            length, excess = self._take(point.weights - self._weights, terms.problem.loss)
+            is_whole = excess <= _ROUNDING * point.primal
+            point = point._replace(primal=point.primal + excess)
+            self._run.show(point.gap if tol == self._tol else 1.0)
+            if point.gap <= tol or is_whole:
+                break
+            terms.screen(length, _RADIUS * self._width, keeps=True)
+        return point
 
     def _step_near_kink(
         self, newton: Newton, is_final: bool, is_trusted: bool
@@ -182,7 +201,7 @@ class _Stages:
                     return point, "narrowed"
                 n_left = _MOST_STEPS
             if not n_left:
-                return point, "unfinished"
+                return point, "stuck"
             point = newton.expand(self._model())
             if point.gap <= tol / 1.5:
                 return point, "unfinished"
@@ -202,20 +221,24 @@ class _Stages:
         residual = max(residual, 1e-6 * self._unit)
         return _NOISE_WIDTHS * residual * math.sqrt(self._n_weights / self._n_sampled)
 
-    def _take(self, step: Vector) -> float:
-        """Move by as much of the step as the rows set aside allow. Return that share."""
+    def _take(self, step: Vector, model: Loss) -> tuple[float, float]:
+        """Move by as much of the step as the rows set aside allow.
+
+        Return that share, and how much their loss at the step's end exceeds the linear one.
+        """
         terms, penalty, length = self._terms, self._terms.problem.penalty, 1.0
         terms.aim_sample(step)
         while length > _SHORTEST:
-            near, *losses = terms.sample_losses(self._model(), length)
+            near, *losses = terms.sample_losses(model, length)
             longer, shorter = (
                 loss + penalty.value(self._weights + share * length * step)
                 for loss, share in zip(losses, (1, 0.5), strict=True)
             )
             # If no row crossed, the near rows have had their say, even if it was for the worse.
-            excess = losses[0] - near - terms.problem.linear_part(self._weights + step)
-            if longer <= shorter or (length == 1 and excess <= _ROUNDING * longer):
+            if length == 1:
+                excess = max(losses[0] - near - terms.problem.linear_part(self._weights + step), 0.0)
+            if longer <= shorter or excess <= _ROUNDING * longer:
                 break
             length /= 2
         self._weights = self._weights + length * step
-        return length
+        return length, excess

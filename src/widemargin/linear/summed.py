@@ -8,11 +8,14 @@ import numpy as np
 
 from widemargin.arrays import Matrix, Vector
 from widemargin.compute.threads import Workers
+from widemargin.linear.certificate import certify
+from widemargin.linear.cholesky import Cholesky
 from widemargin.linear.design import Design
+from widemargin.linear.interior import Walk, follow_barrier
 from widemargin.linear.losses import Loss, Piecewise
 from widemargin.linear.newton import Newton
 from widemargin.linear.penalty import Penalty
-from widemargin.linear.problem import LinearProblem
+from widemargin.linear.problem import LinearProblem, Point
 from widemargin.linear.run import Run
 from widemargin.linear.terms import Expansion, Terms
 
@@ -65,6 +68,10 @@ class SummedTerms(Terms):
         """Return the parts' force as one on our weights."""
         return force
 
+    def factor(self, lower: Matrix, ridge: Vector) -> Cholesky:
+        """Factor a Hessian of the parts', plus a diagonal."""
+        return Cholesky(lower, ridge)
+
     def newton(self, weights: Vector, run: Run) -> Newton:
         return Newton(self, weights, run)
 
@@ -89,6 +96,16 @@ class SummedTerms(Terms):
         force = self.problem.force + self.outward(change)
         self.problem = replace(self.problem, force=force, constant=constant)
 
+    def interior_point(self, weights: Vector, width: float, tol: float, run: Run) -> Point:
+        """Solve for the near rows as `interior.interior_point` does, and certify the result."""
+        parts, problem = self._parts, self.problem
+        parts.tell("begin_walk", self.inward(weights), problem.total_cost / problem.design.n_rows)
+        walk = cast(Walk, _SummedWalk(parts, self))
+        weights = follow_barrier(walk, problem, weights, width, tol, run)
+        if problem.penalty.l1:
+            weights = np.where(parts.total("find_zeros", len(weights)), 0.0, weights)
+        return certify(self, weights, self._expansion("end_walk", self.inward(weights)))
+
     @property
     def duals(self) -> Vector:
         return np.empty(0)  # they stay with their rows
@@ -97,14 +114,14 @@ class SummedTerms(Terms):
         self._parts.tell("near", "anchor", softness)
 
     def _expansion(self, *call: Any) -> Expansion:
-        found = Expansion(*self._parts.total("near", *call))
+        found = Expansion(*self._parts.total(*call))
         return found._replace(force=self.outward(found.force) + self.problem.force)
 
     def expand(self, model: Loss) -> Expansion:
-        return self._expansion("expand", model)
+        return self._expansion("near", "expand", model)
 
     def _shrink_side(self, sign: float, share: float) -> Expansion:
-        return self._expansion("_shrink_side", sign, share)
+        return self._expansion("near", "_shrink_side", sign, share)
 
     def hessian(self, model: Loss) -> Matrix:
         return np.asarray(self._parts.total("near", "hessian", model))
@@ -124,3 +141,30 @@ class SummedTerms(Terms):
 
     def advance(self, length: float) -> None:
         self._parts.tell("near", "advance", length)
+
+
+class _SummedWalk(NamedTuple):
+    """The parts' walks as one."""
+
+    parts: Parts
+    terms: SummedTerms
+
+    def centre(self, width: float) -> float:
+        return float(self.parts.total("walk", "centre", width))
+
+    def prepare(self) -> tuple[float, float, Vector]:
+        gap, loss, force = self.parts.total("walk", "prepare")
+        return gap, loss, self.terms.outward(force)
+
+    def factor(self) -> Cholesky:
+        lower = self.parts.total("walk", "gram")
+        return self.terms.factor(lower, self.terms.problem.penalty.strengths(len(lower))[1])
+
+    def push(self, centring: float, is_corrector: bool) -> Vector:
+        return self.terms.outward(self.parts.total("walk", "push", centring, is_corrector))
+
+    def move(self, step: Vector) -> tuple[float, ...]:
+        return tuple(map(float, self.parts.total("move_walk", self.terms.inward(step))))
+
+    def advance(self, length: float) -> None:
+        self.parts.tell("walk", "advance", length)

@@ -5,11 +5,12 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from widemargin.arrays import Indices
+from widemargin.cluster.spread import count_slots, spread
 from widemargin.compute.threads import Workers
 from widemargin.dual.optimum import Optimum
 from widemargin.dual.problem import DualProblem
@@ -71,6 +72,8 @@ def solve_all(
     Under a deadline each task gets its share of the time that is left, so that none goes
     without a model. Those that ran out then resume with what the others did not use.
     """
+    if len(tasks) > 1 and not isinstance(kernel, RemoteKernel) and (n_slots := count_slots()):
+        return _solve_on_cluster((tasks, kernel, settings, every_row), n_slots, workers, progress)
     results: dict[int, Solved] = {}
     sizes = [len(task.rows) for task in tasks]
     total = sum(sizes)
@@ -127,6 +130,28 @@ def solve_all(
         unfinished = [index for index in pending if results[index].ran_out_of_time]
         pending = [] if workers.is_out_of_time else unfinished
     return [results[index] for index in range(len(tasks))]
+
+
+_Job: TypeAlias = tuple[Sequence[Task], Kernel, Settings, bool]
+
+
+def _solve_on_cluster(
+    job: _Job, n_slots: int, workers: Workers, progress: Progress | None
+) -> list[Solved]:
+    """Deal the tasks, largest first, into a hand for each of the cluster's threads."""
+    tasks = job[0]
+    order = sorted(range(len(tasks)), key=lambda index: -len(tasks[index].rows))
+    hands = [order[first::n_slots] for first in range(min(n_slots, len(tasks)))]
+    found = spread(_solve_hand, job, hands, workers.deadline)
+    results = dict(zip(itertools.chain(*hands), itertools.chain(*found), strict=True))
+    if progress:
+        progress.reporter(1.0)(0.0)
+    return [results[index] for index in range(len(tasks))]
+
+
+def _solve_hand(job: _Job, hand: list[int], workers: Workers) -> list[Solved]:
+    tasks, kernel, settings, every_row = job
+    return solve_all([tasks[at] for at in hand], kernel, settings, workers, every_row=every_row)
 
 
 def _count_abreast(sizes: list[int], kernel: Kernel, n_threads: int) -> int:
