@@ -16,6 +16,7 @@ from widemargin.estimators.labels import find_labels, weigh_classes
 from widemargin.estimators.linear_base import POSITIVE, SHARED_CONSTRAINTS
 from widemargin.estimators.linear_classifier_base import Classes, LinearClassifierBase, Objective
 from widemargin.estimators.linear_docstrings import with_linear_docs
+from widemargin.estimators.linear_partitions import refuse_dask
 from widemargin.estimators.validation import CONSTRAINTS, check_matrix, check_targets, check_weights
 from widemargin.linear import subgradient
 from widemargin.linear.design import Design
@@ -213,9 +214,17 @@ class LinearClassifier(LinearClassifierBase):
             del advice["max_iter"]
         return advice
 
-    def _fit_classes(self, batch: Batch, classes: Classes, objective: Objective) -> None:
+    def _forget(self) -> None:
         for name in ("history_", "_summary"):
             self.__dict__.pop(name, None)
+
+    def _prepare_for_sums(self) -> None:
+        if self.solver == "subgradient":
+            raise refuse_dask('solver="subgradient"', '"auto"')
+        self._forget()
+
+    def _fit_classes(self, batch: Batch, classes: Classes, objective: Objective) -> None:
+        self._forget()
         if self.solver == "subgradient":
             return self._descend(batch, classes, objective)
         return super()._fit_classes(batch, classes, objective)

@@ -8,6 +8,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 
 from widemargin.arrays import Array, Indices, Vector
+from widemargin.cluster.collections import is_dask
+from widemargin.compute.threads import Workers
+from widemargin.estimators.linear_partitions import solve_on_partitions
+from widemargin.estimators.partitioned import read_training
+from widemargin.training.summed import Goal
 from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.estimators.labels import check_two_classes, encode_classes, weigh_classes
 from widemargin.estimators.linear_base import HOPELESS, LinearMachine
@@ -42,17 +47,21 @@ class Classes(NamedTuple):
         return 1 if len(self.class_weights) == 2 else len(self.class_weights)
 
     def pose(self, index: int, design: Design, objective: Objective) -> LinearProblem:
+        rows = self.targets_and_costs(index, objective.cost)
+        return LinearProblem(design, *rows, objective.loss, objective.penalty)
+
+    def targets_and_costs(self, index: int, cost: float) -> tuple[Vector, Vector]:
         """Set a class against the rest. With several, only its weight counts, as in LIBLINEAR."""
         own = 1 if self.n_problems == 1 else index
         rest = self.class_weights[0] if self.n_problems == 1 else 1.0
         is_own = self.labels == own
-        factors = objective.cost * self.class_weights[own], objective.cost * rest
+        factors = cost * self.class_weights[own], cost * rest
         factor = factors[0] if factors[0] == factors[1] else np.where(is_own, *factors)
         costs = self.weights if np.ndim(factor) == 0 and factor == 1 else self.weights * factor
         targets = is_own.astype(np.float64)
         targets *= 2
         targets -= 1
-        return LinearProblem(design, targets, costs, objective.loss, objective.penalty)
+        return targets, costs
 
 
 class LinearClassifierBase(ClassifierMixin, LinearMachine):
@@ -66,7 +75,7 @@ class LinearClassifierBase(ClassifierMixin, LinearMachine):
 
         Parameters
         ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
+        X : array-like, sparse matrix or Dask collection of shape (n_samples, n_features)
             The samples.
         y : array-like of shape (n_samples,)
             Their classes.
@@ -79,12 +88,33 @@ class LinearClassifierBase(ClassifierMixin, LinearMachine):
             The fitted estimator.
         """
         with self._fitting() as workers:
+            if is_dask(X):
+                return self._fit_partitions(X, y, sample_weight, workers)
             X = check_matrix(self, X, reset=True, finite=False)
             weights = check_weights(sample_weight, X)
             classes = self._learn_classes(check_targets(self, y, X), weights)
             with self._batch(X, weights, workers) as batch:
                 self._fit_classes(batch, classes, self._objective(float(weights.sum())))
         return self
+
+    def _fit_partitions(self, X: Any, y: Any, sample_weight: Any, workers: Workers) -> Self:
+        rows, classes, totals = read_training(self, X, y, sample_weight)
+        assert classes is not None
+        self.classes_, class_weights = classes, weigh_classes(self.class_weight, classes, totals)
+        check_two_classes(totals * class_weights)
+        self._prepare_for_sums()
+        objective, goals = self._objective(float(totals.sum())), list[Goal | float]()
+        # Each class stands for its rows.
+        summary = Classes(np.arange(len(totals)), np.ones(len(totals)), class_weights)
+        for index in range(summary.n_problems):
+            targets, costs = summary.targets_and_costs(index, objective.cost)
+            has_own = (costs * totals)[targets > 0].any()
+            goals.append(Goal(costs, int(targets.argmax())) if has_own else HOPELESS)
+        self._keep(solve_on_partitions(self, rows, goals, *objective[1:], workers))
+        return self
+
+    def _prepare_for_sums(self) -> None:
+        """Raise unless the model can be fitted from sums over its rows."""
 
     def _learn_classes(self, y: Array, weights: Vector) -> Classes:
         self.classes_, labels = encode_classes(y)

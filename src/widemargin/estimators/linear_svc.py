@@ -8,6 +8,7 @@ from sklearn.utils._param_validation import StrOptions
 from widemargin.estimators.linear_base import HOPELESS, SHARED_CONSTRAINTS, UNUSED_CONSTRAINTS
 from widemargin.estimators.linear_classifier_base import Classes, LinearClassifierBase, Objective
 from widemargin.estimators.linear_docstrings import with_linear_docs
+from widemargin.estimators.linear_partitions import refuse_dask
 from widemargin.estimators.validation import CONSTRAINTS
 from widemargin.linear.design import Design
 from widemargin.linear.losses import CLASSIFICATION_LOSSES
@@ -92,6 +93,10 @@ class LinearSVC(LinearClassifierBase):
             return Objective(self.C, CLASSIFICATION_LOSSES["hinge"], Penalty(0.0, l2, n_spared))
         penalty = Penalty(float(self.penalty == "l1"), float(self.penalty == "l2"), n_spared)
         return Objective(self.C, CLASSIFICATION_LOSSES[self.loss], penalty)
+
+    def _prepare_for_sums(self) -> None:
+        if self.multi_class == "crammer_singer" and len(self.classes_) > 2:
+            raise refuse_dask('multi_class="crammer_singer"', '"ovr"')
 
     def _fit_classes(self, batch: Batch, classes: Classes, objective: Objective) -> None:
         if self.multi_class == "ovr" or classes.n_problems == 1:

@@ -2,11 +2,16 @@
 
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils._param_validation import StrOptions
 
 from widemargin.arrays import Matrix, Vector
+from widemargin.cluster.collections import is_dask
+from widemargin.estimators.linear_partitions import solve_on_partitions
+from widemargin.estimators.partitioned import read_training
+from widemargin.training.summed import Goal
 from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.estimators.linear_base import SHARED_CONSTRAINTS, UNUSED_CONSTRAINTS, LinearMachine
 from widemargin.estimators.linear_docstrings import with_linear_docs
@@ -89,7 +94,7 @@ class LinearSVR(RegressorMixin, LinearMachine):
 
         Parameters
         ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
+        X : array-like, sparse matrix or Dask collection of shape (n_samples, n_features)
             The samples.
         y : array-like of shape (n_samples,)
             Their targets.
@@ -102,10 +107,14 @@ class LinearSVR(RegressorMixin, LinearMachine):
             The fitted estimator.
         """
         with self._fitting() as workers:
-            X = check_matrix(self, X, reset=True, finite=False)
-            targets, weights = check_numeric_targets(self, y, X), check_weights(sample_weight, X)
             loss = REGRESSION_LOSSES[self.loss]._replace(epsilon=float(self.epsilon))
             penalty = Penalty(0.0, 1.0, int(self._spares_intercept))
+            if is_dask(X):
+                rows, goal = read_training(self, X, y, sample_weight).rows, Goal(np.array([self.C]))
+                self._keep(solve_on_partitions(self, rows, [goal], loss, penalty, workers))
+                return self
+            X = check_matrix(self, X, reset=True, finite=False)
+            targets, weights = check_numeric_targets(self, y, X), check_weights(sample_weight, X)
             [start] = self._earlier(1, X.shape[1])
 
             def solve(_: int, design: Design, run: Run) -> Result:
