@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from widemargin.estimators.bounds import l1_min_c
     from widemargin.estimators.classifiers import SVC, NuSVC
     from widemargin.estimators.export import to_sklearn
+    from widemargin.estimators.landmark.compression import compress
     from widemargin.estimators.landmark.features import LandmarkFeatures
     from widemargin.estimators.landmark.machines import LandmarkSVC, LandmarkSVR
     from widemargin.estimators.linear_classifier import LinearClassifier
@@ -48,6 +49,7 @@ __all__ = [
     "read_table",
     "save",
     "to_sklearn",
+    "compress",
 ]
 
 # Names load on first use, so that `widemargin --help` imports neither Numba nor scikit-learn.
@@ -61,6 +63,7 @@ _HOMES = {
     "LinearClassifier": "estimators.linear_classifier",
     "LinearSVC": "estimators.linear_svc",
     "LinearSVR": "estimators.linear_svr",
+    "compress": "estimators.landmark.compression",
     "LandmarkFeatures": "estimators.landmark.features",
     "LandmarkSVC": "estimators.landmark.machines",
     "LandmarkSVR": "estimators.landmark.machines",

@@ -49,6 +49,9 @@ def models():
     yield "LinearSVR", wm.LinearSVR(), X, amount
     yield "LinearClassifier", wm.LinearClassifier(loss="log_loss"), X, three
     yield "LinearClassifier-history", wm.LinearClassifier(solver="subgradient", max_iter=3), X, two
+    yield "LandmarkFeatures", wm.LandmarkFeatures(4, sigma=2), X, None
+    yield "LandmarkSVC", wm.LandmarkSVC(8, probability=True), X, three
+    yield "LandmarkSVR", wm.LandmarkSVR(X[:5], kernel="poly"), X, amount
     yield "SVCCV", wm.SVCCV([1, 4], ["scale"], cv=2, preprocessor=StandardScaler()), X, two
     yield "SVRCV", wm.SVRCV([1, 4], [0.1], [0.1], cv=KFold(2)), X, amount
     scalers = RobustScaler(), MinMaxScaler(), MaxAbsScaler(), Normalizer()

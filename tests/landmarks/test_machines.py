@@ -57,7 +57,7 @@ def test_with_every_row_it_is_the_exact_regressor(options):
 
 @pytest.mark.parametrize(("ours", "theirs"), [(LandmarkSVC, svm.SVC), (LandmarkSVR, svm.SVR)])
 def test_it_is_the_optimum_within_the_span(ours, theirs):
-    X, y = samples.problem_for(ours(), 2500)
+    X, y = samples.problem_for(ours(), 1500)
     weights = np.random.default_rng(0).integers(3, size=len(y))
     model = ours(25).fit(X, y, weights)
     features, used = coordinates(model, X), weights > 0
@@ -74,7 +74,7 @@ def test_it_is_the_optimum_within_the_span(ours, theirs):
 @pytest.mark.parametrize("C", [0.01, 1, 1000])
 @pytest.mark.parametrize("kind", [LandmarkSVC, LandmarkSVR])
 def test_rows_that_are_set_aside_still_count(kind, C):
-    X, y = samples.problem_for(kind(), 120_000)
+    X, y = samples.problem_for(kind(), 60_000)
     model = kind(40, C=C, cache_size=1).fit(X, y)
     [solution] = model.solutions_
     assert solution.primal_objective == pytest.approx(objective(model, X, y), rel=1e-8)

@@ -1,6 +1,7 @@
 """The linear engine's matrix, where the features are kernel values with landmarks."""
 
-from typing import Any, NamedTuple
+import copy
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -32,53 +33,56 @@ class _Block(NamedTuple):
         return np.append(total, factors.sum())
 
 
-class LandmarkDesign(Design):
-    """K(X[rows], landmarks) and a column of ones. Values are computed each time they are used."""
+class _KernelDesign(Design):
+    """Kernel values and a column of ones. `basis`, if given, is that of the Hessian."""
+
+    basis: Matrix | None = None
+
+    def subset(self, rows: Indices) -> Self:
+        part = copy.copy(self)
+        part._rows, part.n_rows = self._listed(rows), len(rows)
+        return part
+
+    def with_workers(self, workers: Workers) -> Self:
+        same = copy.copy(self)
+        same.workers = workers
+        return same
+
+    def _listed(self, rows: Indices) -> Indices:
+        return rows if self._rows is None else self._rows[rows]
+
+    def values(self, rows: Indices) -> Matrix:
+        return np.asarray(self.X.values[self._listed(rows)])
+
+
+class LandmarkDesign(_KernelDesign):
+    """Computes K(X, landmarks) each time that it is used."""
 
     def __init__(
-        self, similarities: Similarities, X: Rows, workers: Workers, rows: Indices | None = None
+        self, similarities: Similarities, X: Rows, workers: Workers, basis: Matrix | None = None
     ) -> None:
-        super().__init__(X, 1.0, workers, rows)
-        self.similarities, self.n_weights = similarities, similarities.n_landmarks + 1
+        super().__init__(X, 1.0, workers)
+        self.similarities, self.basis = similarities, basis
+        self.n_weights = similarities.n_landmarks + 1
         self.row_size = self.n_weights * similarities.entry_cost / _STEPS_PER_VALUE
 
-    def subset(self, rows: Indices) -> "LandmarkDesign":
-        own = rows if self._rows is None else self._rows[rows]
-        return LandmarkDesign(self.similarities, self.X, self.workers, own)
-
-    def with_workers(self, workers: Workers) -> "LandmarkDesign":
-        return LandmarkDesign(self.similarities, self.X, workers, self._rows)
-
     def block(self, span: slice = slice(0, None)) -> Any:
-        rows = np.arange(*span.indices(self.n_rows)) if self._rows is None else self._rows[span]
-        return _Block(self.similarities, self.X, rows)
+        return _Block(self.similarities, self.X, self._listed(np.arange(*span.indices(self.n_rows))))
+
+    def values(self, rows: Indices) -> Matrix:
+        return self.similarities.matrix(self.X, self._listed(rows))
 
     def stored(self, n_bytes: float) -> Design:
         if 8 * self.n_rows * self.similarities.n_landmarks > n_bytes:
             return self
         values = self.similarities.matrix(self.X, self.block().rows, self.workers)
-        return _StoredDesign(as_rows(values), 1.0, self.workers)
-
-    def values(self, rows: Indices) -> Matrix:
-        return self.similarities.matrix(self.X, rows if self._rows is None else self._rows[rows])
-
-
-class _StoredDesign(Design):
-    """The same, with the values in memory."""
-
-    def subset(self, rows: Indices) -> "_StoredDesign":
-        own = rows if self._rows is None else self._rows[rows]
-        return _StoredDesign(self.X, 1.0, self.workers, own)
-
-    def with_workers(self, workers: Workers) -> "_StoredDesign":
-        return _StoredDesign(self.X, 1.0, workers, self._rows)
-
-    def values(self, rows: Indices) -> Matrix:
-        return np.asarray(self.X.values[rows if self._rows is None else self._rows[rows]])
+        design = _KernelDesign(as_rows(values), 1.0, self.workers)
+        design.basis = self.basis
+        return design
 
 
 @gram.register
-def _gram_in_blocks(design: LandmarkDesign | _StoredDesign, factors: Vector) -> Matrix:
+def _gram_in_blocks(design: _KernelDesign, factors: Vector) -> Matrix:
     """On rows as wide as these, BLAS is twice as fast as the engine's own tile."""
     used, width = np.flatnonzero(factors), design.n_weights
     used = used[np.argsort(factors[used] < 0, kind="stable")]
@@ -91,7 +95,9 @@ def _gram_in_blocks(design: LandmarkDesign | _StoredDesign, factors: Vector) -> 
             for part in split(len(rows), 1, at_most=1 + _GRAM_VALUES // width):
                 roots = np.sqrt(np.abs(factors[rows[part]]))
                 scaled = np.empty((len(roots), width))
-                np.multiply(design.values(rows[part]), roots[:, np.newaxis], scaled[:, :-1])
+                values = design.values(rows[part])
+                values = values if design.basis is None else values @ design.basis
+                np.multiply(values, roots[:, np.newaxis], scaled[:, :-1])
                 scaled[:, -1] = roots
                 change(total, scaled.T @ scaled, total)
         return total

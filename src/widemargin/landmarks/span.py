@@ -3,6 +3,7 @@
 With K(landmarks, landmarks) = L L', the function K(x, landmarks) @ a has the weights w = L'a.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -57,10 +58,15 @@ class Span:
         """Return L @ vector, or L' @ vector."""
         return np.asarray(blas.dtrmv(self.lower, vector, lower=1, trans=int(transposed)))
 
+    @cached_property
+    def basis(self) -> Matrix:
+        """Kernel values times this are coordinates."""
+        return np.asarray(lapack.dtrtri(self.lower, lower=1)[0].T)
+
     def coordinates(self, X: Rows, rows: Indices, workers: Workers) -> Matrix:
         """Return the rows' coordinates, whose products are those of the kernel within the span."""
         values, width = self.similarities.matrix(X, rows, workers), len(self)
-        inverse = lapack.dtrtri(self.lower, lower=1)[0].T
+        inverse = self.basis
 
         def convert(part: slice) -> None:
             # From the last columns to the first, each of which needs only those before it.
@@ -77,9 +83,10 @@ class SpanTerms(SummedTerms):
 
     has_costly_rows = True
 
-    def __init__(self, parts: Parts, span: Span, loss: Loss, workers: Workers) -> None:
+    def __init__(self, parts: Parts, span: Span, loss: Loss, workers: Workers, is_careful: bool) -> None:
+        """If `is_careful`, the parts give their Hessians in the span's coordinates."""
         super().__init__(parts, len(span) + 1, loss, PENALTY, workers)
-        self.span = span
+        self.span, self._is_careful = span, is_careful
 
     def inward(self, weights: Vector) -> Vector:
         return np.append(self.span.solve(weights[:-1], transposed=True), weights[-1])
@@ -88,6 +95,8 @@ class SpanTerms(SummedTerms):
         return np.append(self.span.solve(force[:-1]), force[-1])
 
     def factor(self, lower: Matrix, ridge: Vector) -> Cholesky:
+        if self._is_careful:
+            return super().factor(lower, ridge)
         return _SpanCholesky(self.span, lower, float(ridge[-1]))
 
     def newton(self, weights: Vector, run: Run) -> Newton:

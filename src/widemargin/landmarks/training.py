@@ -1,7 +1,7 @@
 """Solves a lesson's problems within the span of some landmarks."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -97,10 +97,16 @@ class Training:
         self, goal: Goal, start: Vector | None, cache_share: float, workers: Workers, run: Run
     ) -> tuple[Vector, Solution]:
         span, loss, gap = self.span, self.lesson.loss, GAP_SHARE * self.options.tol
-        make_design = partial(_design, span.similarities)
-        posing = Posing(make_design, goal, loss, PENALTY, cache_share * self.options.cache_bytes)
-        make_terms = partial(SpanTerms, span=span, loss=loss, workers=workers)
-        result = solve_from_sums(self.rows, posing, make_terms, gap, run, workers, start)
+        # With a huge C and nearly redundant landmarks, rounding in a Hessian of plain kernel values
+        # swamps the penalty. Converting each row first cures that, at three times the cost.
+        for is_careful in (False, True):
+            workers.deadline = math.inf
+            make_design = partial(_design, span.similarities, span.basis if is_careful else None)
+            posing = Posing(make_design, goal, loss, PENALTY, cache_share * self.options.cache_bytes)
+            terms = partial(SpanTerms, span=span, loss=loss, workers=workers, is_careful=is_careful)
+            result = solve_from_sums(self.rows, posing, terms, gap, run, workers, start)
+            if result.solution.status != "stalled":
+                break
         return result.weights, result.solution
 
     @cached_property
@@ -128,5 +134,5 @@ class Training:
         return Coordinates(distinct, values, kernel, settings)
 
 
-def _design(similarities: Similarities, partition: Partition, workers: Workers) -> LandmarkDesign:
-    return LandmarkDesign(similarities, as_rows(partition.X), workers)
+def _design(similarities: Similarities, basis: Matrix | None, partition: Partition, workers: Workers) -> LandmarkDesign:
+    return LandmarkDesign(similarities, as_rows(partition.X), workers, basis)
