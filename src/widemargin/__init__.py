@@ -41,6 +41,7 @@ __all__ = [
     "OneClassSVM",
     "Solution",
     "TableSVM",
+    "compress",
     "datasets",
     "explain",
     "l1_min_c",
@@ -49,7 +50,6 @@ __all__ = [
     "read_table",
     "save",
     "to_sklearn",
-    "compress",
 ]
 
 # Names load on first use, so that `widemargin --help` imports neither Numba nor scikit-learn.

@@ -24,7 +24,9 @@ def objective(model, X, y, weights=1.0):
     """Recompute the primal objective from the public attributes."""
     [coef], points = model.landmark_coef_, model.landmarks_
     scores = rbf_kernel(X, points, model.gamma_) @ coef + model.intercept_
-    losses = 1 - (2 * y - 1) * scores if hasattr(model, "classes_") else abs(y - scores) - model.epsilon
+    losses = (
+        1 - (2 * y - 1) * scores if hasattr(model, "classes_") else abs(y - scores) - model.epsilon
+    )
     penalty = coef @ rbf_kernel(points, gamma=model.gamma_) @ coef / 2
     return penalty + model.C * (weights * np.maximum(losses, 0)).sum()
 
@@ -97,7 +99,8 @@ def test_landmarks_near_the_boundary_beat_random_ones():
     X = np.random.default_rng(0).uniform(-3, 3, (40_000, 2))
     y = X[:, 1] > 0.4 * np.sin(5 * X[:, 0])
     errors = {
-        selection: 1 - LandmarkSVC(24, selection=selection, gamma=3).fit(X[::2], y[::2]).score(X[1::2], y[1::2])
+        selection: 1
+        - LandmarkSVC(24, selection=selection, gamma=3).fit(X[::2], y[::2]).score(X[1::2], y[1::2])
         for selection in ("boundary", "random", "kmeans")
     }
     assert errors["boundary"] < min(errors["random"], errors["kmeans"]) / 2

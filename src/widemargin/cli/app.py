@@ -53,7 +53,9 @@ def train(
     kernel: options.Kernel = options.KernelName.auto,
     cost: options.Cost = None,
     gamma: options.Gamma = None,
+    landmarks: options.Landmarks = None,
     max_time: options.MaxTime = None,
+    scheduler: options.Scheduler = None,
     header: options.Header = None,
     sheet: options.Sheet = None,
     delimiter: options.Delimiter = None,
@@ -62,13 +64,17 @@ def train(
     day_first: options.DayFirst = None,
     missing: options.Missing = None,
 ) -> None:
-    """Tune a model on a table, and score it on rows that it never saw."""
+    """Tune a model on a table, and score it on rows that it never saw.
+
+    DATA may be a quoted pattern, such as 'parts/*.parquet'.
+    """
     with reporting(data):
         from widemargin.cli.train import parse_class_weight, run_train
 
         choices: dict[str, Any] = {"task": task.value, "kernel": kernel.value, "metric": metric}
         choices |= {"C": cost, "gamma": options.number_or_word(gamma), "max_time": max_time}
         choices |= {"drop": drop, "text": text, "category": category, "number": number}
+        choices["landmarks"] = "auto" if landmarks is None else landmarks
         run_train(
             data,
             target,
@@ -76,6 +82,7 @@ def train(
             options.for_reading(context),
             choices | {"class_weight": parse_class_weight(class_weight)},
             as_json=as_json,
+            scheduler=scheduler,
         )
 
 

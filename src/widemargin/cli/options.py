@@ -116,6 +116,16 @@ Cost = Annotated[float | None, _option(_MODEL, "-C", "NUMBER", "The cost of miss
 Gamma = Annotated[
     str | None, _option(_MODEL, "--gamma", "NUMBER", "On the scaled columns; or scale, or auto.")
 ]
+Landmarks = Annotated[
+    int | None,
+    _option(
+        _MODEL, "--landmarks", "COUNT", "A quicker model on so many points; 0 is the exact one."
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    _option(None, "--scheduler", "ADDRESS", "Train on this Dask cluster; local starts one."),
+]
 MaxTime = Annotated[
     float | None, _option(_MODEL, "--max-time", "SECONDS", "Then keep the best model so far.")
 ]

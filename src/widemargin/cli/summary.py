@@ -37,6 +37,8 @@ def training_summary(model: TableSVM) -> dict[str, Any]:
         **scores,
         "kernel": model.kernel_,
         "kernel_reason": model.kernel_reason_,
+        "landmarks": _count_landmarks(model),
+        "landmarks_reason": model.landmarks_reason_,
         "parameters": model.best_params_,
         "columns": [
             {"name": column.name, "kind": column.kind, "treatment": column.treatment}
@@ -91,6 +93,8 @@ def print_training(model: TableSVM, name: str, notes: Sequence[str]) -> None:
     _print_line("Model: ", f"{model.kernel_} kernel, {values}{_count_vectors(model)}")
     if model.kernel_reason_ != "as asked":
         _print_line("", f"  Chosen because {model.kernel_reason_}.")
+    if model.landmarks_reason_ not in (None, "as asked"):
+        _print_line("", f"  It uses landmarks because {model.landmarks_reason_}. See --landmarks.")
     print()
     title = f"Scores on {model.scores_['rows']:,} held-out rows, which tuning and fitting never saw"
     print_scores(model, model.scores_, title)
@@ -99,7 +103,13 @@ def print_training(model: TableSVM, name: str, notes: Sequence[str]) -> None:
         _print_line("Note: ", advice)
 
 
+def _count_landmarks(model: TableSVM) -> int | None:
+    return model.estimator_.landmarks_.shape[0] if model.landmarks_reason_ else None
+
+
 def _count_vectors(model: TableSVM) -> str:
+    if count := _count_landmarks(model):
+        return f"; {count:,} landmarks"
     support = getattr(model.estimator_, "support_", None)
     return "" if support is None else f"; {len(support):,} support vectors"
 

@@ -4,9 +4,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from widemargin import TableSVM, read_table, save
+from widemargin import TableSVM, save
 from widemargin.cli.messages import say
+from widemargin.cli.parts import find_files, read_files, read_on_cluster
 from widemargin.cli.summary import print_json, print_training, training_summary
+from widemargin.cluster.connection import connect
 from widemargin.files import FileError, check_output
 from widemargin.tables.formats import LIBSVM_LABEL, LIBSVM_NOTE
 from widemargin.tables.names import list_names
@@ -36,21 +38,29 @@ def run_train(
     choices: dict[str, Any],
     *,
     as_json: bool = False,
+    scheduler: str | None = None,
 ) -> TableSVM:
     """`reading` is for `read_table`, and `choices` for `TableSVM`."""
+    files = find_files(data)
     if output is not None:
-        check_output(output, data)
+        for file in files:
+            check_output(output, file)
         if output.suffix.lower() in _TABLE_SUFFIXES:  # it may well be the user's test file
             raise FileError.at(output, "the output is a model, not a table. Name it model.wm.")
     as_written = [
         name for option in ("drop", "text", "category") for name in choices.get(option) or ()
     ]
-    table = read_table(data, **reading, category=as_written, target=target)
-    notes = table.attrs["notes"]
-    if target is None and LIBSVM_NOTE not in notes:
-        columns = list_names(list(table.columns))
-        raise ValueError(f"name the column to predict with --target. The columns are {columns}.")
-    model = TableSVM(target or LIBSVM_LABEL, **choices, verbose=sys.stderr.isatty()).fit(table)
+    options = reading | {"category": as_written, "target": target}
+    model = TableSVM(target or LIBSVM_LABEL, **choices, verbose=sys.stderr.isatty())
+    if scheduler is None:
+        table = read_files(files, options)
+        _check_target(target, list(table.columns), notes := table.attrs["notes"])
+        model.fit(table)
+    else:
+        with connect(scheduler):
+            pieces, names, notes = read_on_cluster(files, options)
+            _check_target(target, names, notes)
+            model._fit_partitions(pieces)
     model.set_params(verbose=False)
     if output is not None:
         save(model, output)
@@ -61,3 +71,9 @@ def run_train(
     if output is not None:
         say(f"Saved the model, fitted to all {model.n_rows_:,} rows, to {output}.")
     return model
+
+
+def _check_target(target: str | None, names: list[str], notes: list[str]) -> None:
+    if target is None and LIBSVM_NOTE not in notes:
+        columns = list_names(names)
+        raise ValueError(f"name the column to predict with --target. The columns are {columns}.")

@@ -45,7 +45,11 @@ class _Shard:
     """Runs on a worker. `gather` makes one data set of its partitions."""
 
     def __init__(self, index: int, gather: Callable[..., Any], partitions: list[Any]) -> None:
-        self._recipe, self._index, self._rows = (index, gather, partitions), index, gather(partitions)
+        self._recipe, self._index, self._rows = (
+            (index, gather, partitions),
+            index,
+            gather(partitions),
+        )
         self._session, self._n_done = "", 0
         self._parts = self._answer = None
 
@@ -105,7 +109,9 @@ class Shards:
     def _submit(self, function: Callable[..., Any], *arguments: Any, home: int) -> Any:
         key = f"widemargin-{uuid.uuid4().hex}"
         place = {"workers": [self._homes[home]], "allow_other_workers": True}
-        return self.client.submit(function, *arguments, key=key, **(place if self._homes[home] else {}))
+        return self.client.submit(
+            function, *arguments, key=key, **(place if self._homes[home] else {})
+        )
 
     def total(self, function: Callable[..., Any], workers: Workers) -> Any:
         return self.catch_up(uuid.uuid4().hex, [_Call("", (function,), True)], 0)

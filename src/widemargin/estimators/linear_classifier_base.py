@@ -9,13 +9,12 @@ from sklearn.base import ClassifierMixin
 
 from widemargin.arrays import Array, Indices, Vector
 from widemargin.cluster.collections import is_dask
-from widemargin.compute.threads import Workers
-from widemargin.estimators.linear_partitions import solve_on_partitions
-from widemargin.estimators.partitioned import read_training
-from widemargin.training.summed import Goal
 from widemargin.cluster.lazy import lazy_on_dask
+from widemargin.compute.threads import Workers
 from widemargin.estimators.labels import check_two_classes, encode_classes, weigh_classes
 from widemargin.estimators.linear_base import HOPELESS, LinearMachine
+from widemargin.estimators.linear_partitions import solve_on_partitions
+from widemargin.estimators.partitioned import read_training
 from widemargin.estimators.validation import check_matrix, check_targets, check_weights
 from widemargin.linear.design import Design
 from widemargin.linear.losses import Loss
@@ -25,6 +24,7 @@ from widemargin.linear.run import Run
 from widemargin.linear.solver import Result
 from widemargin.solution import Solution
 from widemargin.training.linear import Batch
+from widemargin.training.summed import Goal
 
 
 class Objective(NamedTuple):

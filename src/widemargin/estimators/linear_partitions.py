@@ -48,8 +48,12 @@ def solve_on_partitions(
             weights = np.append(np.zeros(rows.n_features), goal / (model._bias or 1.0))
             return Result(weights, np.empty(0), Solution("optimal", 0.0, 0.0, 0.0, 0))
         posing = Posing(partial(_design, model._bias), goal, loss, penalty)
-        terms = partial(SummedTerms, n_weights=n_weights, loss=loss, penalty=penalty, workers=workers)
-        return solve_from_sums(rows, posing, terms, model._gap, run, workers, start and start.weights)
+        terms = partial(
+            SummedTerms, n_weights=n_weights, loss=loss, penalty=penalty, workers=workers
+        )
+        return solve_from_sums(
+            rows, posing, terms, model._gap, run, workers, start and start.weights
+        )
 
     with progress_bar(type(model).__name__, model._gap, shown=bool(model.verbose)) as progress:
         return run_each(len(goals), solve, model.max_iter, workers, progress, abreast=False)

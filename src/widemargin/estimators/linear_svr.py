@@ -9,12 +9,11 @@ from sklearn.utils._param_validation import StrOptions
 
 from widemargin.arrays import Matrix, Vector
 from widemargin.cluster.collections import is_dask
-from widemargin.estimators.linear_partitions import solve_on_partitions
-from widemargin.estimators.partitioned import read_training
-from widemargin.training.summed import Goal
 from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.estimators.linear_base import SHARED_CONSTRAINTS, UNUSED_CONSTRAINTS, LinearMachine
 from widemargin.estimators.linear_docstrings import with_linear_docs
+from widemargin.estimators.linear_partitions import solve_on_partitions
+from widemargin.estimators.partitioned import read_training
 from widemargin.estimators.validation import (
     CONSTRAINTS,
     check_matrix,
@@ -27,6 +26,7 @@ from widemargin.linear.penalty import Penalty
 from widemargin.linear.problem import LinearProblem
 from widemargin.linear.run import Run
 from widemargin.linear.solver import Result
+from widemargin.training.summed import Goal
 
 
 @with_linear_docs

@@ -62,7 +62,11 @@ def _on_the_rest(function: Any, thinning: float, partition: Partition, *argument
 
 
 def _score(
-    similarities: Similarities, coef: Matrix, thinning: float, partition: Partition, workers: Workers
+    similarities: Similarities,
+    coef: Matrix,
+    thinning: float,
+    partition: Partition,
+    workers: Workers,
 ) -> _Scored:
     rows = spread_rows(partition.first, len(partition), thinning)
     scores = np.empty((0, coef.shape[1]))
@@ -79,9 +83,18 @@ def calibrate(training: Training, fitted: Fitted) -> Calibration:
     assert lesson.scheme is not None
     if training.coordinates:
         distinct, _, kernel, settings = training.coordinates
-        whole, copies = lesson.classification(distinct.targets, distinct.weights), distinct.count_copies()
-        rows, shares, scores, *_ = out_of_fold_scores(whole, copies, kernel, settings, training.workers)
-        labels, counts, weights = whole.labels[rows], shares * copies[rows], shares * whole.costs[rows]
+        whole, copies = (
+            lesson.classification(distinct.targets, distinct.weights),
+            distinct.count_copies(),
+        )
+        rows, shares, scores, *_ = out_of_fold_scores(
+            whole, copies, kernel, settings, training.workers
+        )
+        labels, counts, weights = (
+            whole.labels[rows],
+            shares * copies[rows],
+            shares * whole.costs[rows],
+        )
     else:
         scores, labels, weights = _fields(_held_out(training, fitted))
         weights = weights * lesson.costs[labels]
@@ -96,9 +109,13 @@ def _held_out(training: Training, fitted: Fitted) -> _Scored:
     most = min(_MOST_HELD_ROWS, _MOST_HELD_SCORES // len(weights))
     thinning = max(_LEAST_THINNING, rows.n_rows / most)
     if rows.n_rows < _AMPLE_ROWS * len(span):
-        options = training.options._replace(tol=max(training.options.tol, _TOLERANCE), verbose=False)
+        options = training.options._replace(
+            tol=max(training.options.tol, _TOLERANCE), verbose=False
+        )
         rest = _Without(rows, thinning, rows.n_rows, rows.n_features)
         weights = replace(training, rows=rest, options=options).solve(weights).weights
-    score = partial(_score, span.similarities, span.solve(weights[:, :-1].T, transposed=True), thinning)
+    score = partial(
+        _score, span.similarities, span.solve(weights[:, :-1].T, transposed=True), thinning
+    )
     scored: _Scored = rows.total(score, training.workers.until(math.inf))
     return replace(scored, scores=scored.scores + weights[:, -1])

@@ -67,7 +67,9 @@ class LandmarkDesign(_KernelDesign):
         self.row_size = self.n_weights * similarities.entry_cost / _STEPS_PER_VALUE
 
     def block(self, span: slice = slice(0, None)) -> Any:
-        return _Block(self.similarities, self.X, self._listed(np.arange(*span.indices(self.n_rows))))
+        return _Block(
+            self.similarities, self.X, self._listed(np.arange(*span.indices(self.n_rows)))
+        )
 
     def values(self, rows: Indices) -> Matrix:
         return self.similarities.matrix(self.X, self._listed(rows))
@@ -90,7 +92,10 @@ def _gram_in_blocks(design: _KernelDesign, factors: Vector) -> Matrix:
 
     def task(_: Any, span: slice) -> Matrix:
         total = np.zeros((width, width))
-        added, removed = used[span.start : min(span.stop, n_added)], used[max(span.start, n_added) : span.stop]
+        added, removed = (
+            used[span.start : min(span.stop, n_added)],
+            used[max(span.start, n_added) : span.stop],
+        )
         for rows, change in (added, np.add), (removed, np.subtract):
             for part in split(len(rows), 1, at_most=1 + _GRAM_VALUES // width):
                 roots = np.sqrt(np.abs(factors[rows[part]]))

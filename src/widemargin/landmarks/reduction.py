@@ -37,7 +37,12 @@ class _Regression:
     """Least squares of the scores on the kernel values with some vectors, and a constant."""
 
     def __init__(
-        self, function: KernelFunction, vectors: Samples, X: Samples, scores: Matrix, workers: Workers
+        self,
+        function: KernelFunction,
+        vectors: Samples,
+        X: Samples,
+        scores: Matrix,
+        workers: Workers,
     ) -> None:
         self.values = values = kernel_matrix(function, X, vectors, workers)
         self.means, self._level = values.mean(axis=0), scores.mean(axis=0)

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from widemargin.arrays import Indices, Matrix, Samples, Vector
-from widemargin.compute.threads import Workers, split
 from widemargin.compute.rows import Rows
+from widemargin.compute.threads import Workers, split
 from widemargin.exceptions import KernelOverflowError
 from widemargin.kernels.functions import KernelFunction
 from widemargin.landmarks.similarities import Similarities, kernel_matrix
@@ -44,7 +44,9 @@ class Span:
         lower = np.tril(factor[:rank, :rank]) if rank else np.ones((1, 1))
         self.lower = np.asfortranarray(lower * sizes[self.kept, None])
         own = products[np.ix_(self.kept, self.kept)] if rank else np.ones((1, 1))
-        self.products = np.pad(own, (0, 1))  # the Hessian of the penalty, with the intercept's zeros
+        self.products = np.pad(
+            own, (0, 1)
+        )  # the penalty's Hessian; the intercept is free
         self.similarities = Similarities(function, landmarks[self.kept])
 
     def __len__(self) -> int:
@@ -83,7 +85,9 @@ class SpanTerms(SummedTerms):
 
     has_costly_rows = True
 
-    def __init__(self, parts: Parts, span: Span, loss: Loss, workers: Workers, is_careful: bool) -> None:
+    def __init__(
+        self, parts: Parts, span: Span, loss: Loss, workers: Workers, is_careful: bool
+    ) -> None:
         """If `is_careful`, the parts give their Hessians in the span's coordinates."""
         super().__init__(parts, len(span) + 1, loss, PENALTY, workers)
         self.span, self._is_careful = span, is_careful

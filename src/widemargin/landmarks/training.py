@@ -90,7 +90,9 @@ class Training:
                 return self._from_sums(goal, start, share, workers, run)
 
             limits = self.options.max_iter, self.workers, progress
-            found, solutions = zip(*run_each(len(goals), solve, *limits, abreast=is_here), strict=True)
+            found, solutions = zip(
+                *run_each(len(goals), solve, *limits, abreast=is_here), strict=True
+            )
         return Fitted(np.array(found), list(solutions))
 
     def _from_sums(
@@ -102,7 +104,9 @@ class Training:
         for is_careful in (False, True):
             workers.deadline = math.inf
             make_design = partial(_design, span.similarities, span.basis if is_careful else None)
-            posing = Posing(make_design, goal, loss, PENALTY, cache_share * self.options.cache_bytes)
+            posing = Posing(
+                make_design, goal, loss, PENALTY, cache_share * self.options.cache_bytes
+            )
             terms = partial(SpanTerms, span=span, loss=loss, workers=workers, is_careful=is_careful)
             result = solve_from_sums(self.rows, posing, terms, gap, run, workers, start)
             if result.solution.status != "stalled":
@@ -134,5 +138,7 @@ class Training:
         return Coordinates(distinct, values, kernel, settings)
 
 
-def _design(similarities: Similarities, basis: Matrix | None, partition: Partition, workers: Workers) -> LandmarkDesign:
+def _design(
+    similarities: Similarities, basis: Matrix | None, partition: Partition, workers: Workers
+) -> LandmarkDesign:
     return LandmarkDesign(similarities, as_rows(partition.X), workers, basis)

@@ -142,7 +142,9 @@ class Walk:
     def move(self, step: Vector) -> tuple[float, float, float]:
         """Return one over the length that reaches a bound, and the gap's slope and bend."""
         self._shifts = self.boxes.multiply(step)
-        return _move(self._state, self._aims, self._pushes, self._diagonal, self._shifts, self._moves)
+        return _move(
+            self._state, self._aims, self._pushes, self._diagonal, self._shifts, self._moves
+        )
 
     def advance(self, length: float) -> None:
         _advance(self._state, self._moves, length)

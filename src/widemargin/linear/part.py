@@ -79,7 +79,9 @@ class Part:
         outer, self._near = self._outer, self._outer
         problem, changes = outer.problem, outer.duals
         state = outer.scores, changes, self._duals, self._is_near
-        constant = _screen(problem.loss, problem.targets, problem.costs, *state, length, radius, keeps)
+        constant = _screen(
+            problem.loss, problem.targets, problem.costs, *state, length, radius, keeps
+        )
         rows = np.flatnonzero(self._is_near)
         near = problem.subset(rows)
         near = replace(near, design=near.design.stored(self._cache_bytes))

@@ -236,7 +236,9 @@ class _Stages:
             )
             # If no row crossed, the near rows have had their say, even if it was for the worse.
             if length == 1:
-                excess = max(losses[0] - near - terms.problem.linear_part(self._weights + step), 0.0)
+                excess = max(
+                    losses[0] - near - terms.problem.linear_part(self._weights + step), 0.0
+                )
             if longer <= shorter or excess <= _ROUNDING * longer:
                 break
             length /= 2

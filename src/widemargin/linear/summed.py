@@ -80,7 +80,11 @@ class SummedTerms(Terms):
         self.n_near, cost = self._parts.total("sample", thinning, self.inward(weights))
         outline = cast(_Outline, self.problem.design)._replace(n_rows=max(self.n_near, 1))
         self.problem = replace(
-            self.problem, design=cast(Design, outline), costs=np.array([cost]), force=0.0, constant=0.0
+            self.problem,
+            design=cast(Design, outline),
+            costs=np.array([cost]),
+            force=0.0,
+            constant=0.0,
         )
 
     def aim_sample(self, step: Vector) -> None:
@@ -128,7 +132,9 @@ class SummedTerms(Terms):
 
     def curvature(self, model: Loss) -> Any:
         diagonal = self._parts.total("prepare_curvature", model)
-        return _Curvature(lambda vector: self._parts.total("curvature_times", vector), diagonal.copy)
+        return _Curvature(
+            lambda vector: self._parts.total("curvature_times", vector), diagonal.copy
+        )
 
     def drift(self, model: Piecewise) -> Vector:
         return self.outward(self._parts.total("near", "drift", model))

@@ -6,19 +6,21 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.arrays import Array, Mask, Matrix, Samples
+from widemargin.cluster.collections import is_dask
 from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.estimators.validation import CONSTRAINTS
 from widemargin.kernels.functions import KERNEL_NAMES
 from widemargin.tables.columns import Kind, choose_columns
 from widemargin.tables.matrix import as_table, in_matrix_order, part_names, to_matrix
 from widemargin.tables.names import Names, find_columns
+from widemargin.tables.partitions import fit_partitions
 from widemargin.tables.scores import evaluate, trivial_prediction
 from widemargin.tables.search import Procedure
 from widemargin.tables.target import Target, target_column
@@ -58,9 +60,12 @@ class TableSVM(BaseEstimator):
     class_weight : "balanced" or dict, default=None
         As in SVC.
     kernel : {"auto", "linear", "rbf", "poly", "sigmoid", "laplacian"}, default="auto"
-        "auto" is linear for text and for very wide or long tables, and otherwise RBF.
+        "auto" is linear for text and for very wide tables, and otherwise RBF.
     C, gamma : float, default=None
         Values to use rather than to tune. They apply to the scaled features.
+    landmarks : int or "auto", default="auto"
+        A number fits a `LandmarkSVC` or `LandmarkSVR` with that many, tuned on a sample. 0 is the
+        exact model. "auto" is 1,000 if an exact fit would be too slow, and for a Dask frame.
     max_time : float, default=None
         Seconds for tuning and fitting. If they run out, the best so far is kept, with a warning.
     n_jobs : int, default=None
@@ -84,6 +89,8 @@ class TableSVM(BaseEstimator):
         The SVM, fitted to `transform(X)` of all the rows that have a target.
     kernel_, kernel_reason_ : str
         Its kernel, and why.
+    landmarks_reason_ : str or None
+        Why it has landmarks, if it has.
     best_params_, best_score_, cv_results_
         The result of tuning, as in SVCCV, without the timings.
     scores_ : dict
@@ -122,6 +129,7 @@ class TableSVM(BaseEstimator):
         "kernel": [StrOptions({"auto", *KERNEL_NAMES})],
         "C": [Interval(Real, 0, None, closed="neither"), None],
         "gamma": [Interval(Real, 0, None, closed="neither"), StrOptions({"scale", "auto"}), None],
+        "landmarks": [Interval(Integral, 0, None, closed="left"), StrOptions({"auto"})],
         "random_state": [Interval(Integral, 0, 2**32, closed="left")],
     }
 
@@ -139,6 +147,7 @@ class TableSVM(BaseEstimator):
         kernel: str = "auto",
         C: float | None = None,
         gamma: float | str | None = None,
+        landmarks: int | str = "auto",
         max_time: float | None = None,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -162,7 +171,8 @@ class TableSVM(BaseEstimator):
         Parameters
         ----------
         X : DataFrame or array-like of shape (n_samples, n_columns)
-            The table.
+            The table. A Dask frame, which must hold the target, stays on its workers but for a
+            sample.
         y : array-like of shape (n_samples,) or str, default=None
             The targets, or their column's name, if `target` does not give it.
 
@@ -172,8 +182,12 @@ class TableSVM(BaseEstimator):
             The fitted estimator.
         """
         self._validate_params()
+        if is_dask(X):
+            if not isinstance(y, str | None) or not hasattr(X, "columns"):
+                raise ValueError("Give a Dask data frame that holds the target, and name that.")
+            return self._fit_partitions(X.to_delayed(), y)
         table = as_table(X)
-        header, column = list(table.columns), target_column(table, y, self.target)
+        header, (target, column) = list(table.columns), self._learn_target(table, y)
         chosen = {
             name: kind
             for option, kind in _OVERRIDES.items()
@@ -181,7 +195,6 @@ class TableSVM(BaseEstimator):
         }
         if chosen.pop(column.name, None):
             raise ValueError(f"{column.name!r} is the target, so it cannot be dropped or encoded.")
-        target = Target.learn(column, self.task)
         y, is_known = target.read(column)
         table = table.drop(columns=column.name, errors="ignore")
         if not is_known.all():
@@ -201,6 +214,9 @@ class TableSVM(BaseEstimator):
         self.scaler_, self.estimator_, self.scores_ = result.scaler, result.model, result.scores
         search = result.search
         self.kernel_, self.kernel_reason_ = search.kernel, procedure.kernel_reason
+        self.landmarks_reason_ = (
+            procedure.landmarks_reason if hasattr(result.model, "landmarks_") else None
+        )
         self.best_params_, self.best_score_ = search.best_params_, search.best_score_
         self.cv_results_ = {n: v for n, v in search.cv_results_.items() if not n.endswith("_time")}
         self.baseline_ = trivial_prediction(y, has_classes=target.classes is not None)
@@ -208,6 +224,21 @@ class TableSVM(BaseEstimator):
         self.n_copies_, self.n_features_in_ = procedure.n_copies, len(columns)
         self.missing_ = list(getattr(X, "attrs", {}).get("missing", ()))
         self.feature_names_in_ = np.array(table.columns, object)
+        return self
+
+    def _learn_target(self, table: Any, y: Any) -> tuple[Target, Any]:
+        column = target_column(table, y, self.target)
+        return Target.learn(column, self.task), column
+
+    def _fit_partitions(self, pieces: list[Any], target: str | None = None) -> Self:
+        self._validate_params()
+        if self.landmarks == 0:
+            raise ValueError(
+                "An exact model needs every row on one machine. Give `landmarks=1000`."
+            )
+        vars(self).update(
+            fit_partitions(clone(self).set_params(target=target or self.target), pieces)
+        )
         return self
 
     @property

@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from widemargin.arrays import Array, Indices, Samples
 from widemargin.estimators.tuned import SVCCV, SVRCV
 from widemargin.estimators.tuned.walkers import seconds_left
+from widemargin.linear.part import spread_rows
 from widemargin.tables.choices import choose_class_weight, choose_scoring, needs_probabilities
 from widemargin.tables.columns import Column
-from widemargin.tables.folds import find_copies, make_folds
+from widemargin.tables.folds import N_FOLDS, find_copies, make_folds
+from widemargin.tables.large import USUAL_LANDMARKS, why_too_slow, with_landmarks
 from widemargin.tables.matrix import of_kind, part_names
 from widemargin.tables.scaling import Scaler
 from widemargin.tables.scores import judge, summarise, trivial_prediction
@@ -24,7 +27,8 @@ from widemargin.tuning.splits import Split
 
 # Folds are held out in turn until this many rows have been, since fewer give a noisy score.
 _ENOUGH_HELD_OUT = 500
-_MOST_KERNEL_ROWS = 200_000
+# A landmark model takes the parameters of an exact one on this many rows, or ten a landmark.
+_LEAST_TUNED_ROWS = 10_000
 _REFIT_SHARE = 0.3  # of the time, for the last fit and its calibration
 
 
@@ -37,8 +41,6 @@ def _choose_kernels(columns: Sequence[Column], n_rows: int) -> tuple[list[str], 
         return ["linear"], "a linear model suits text"
     if n_features >= max(n_rows, 100):
         return ["linear"], "there are more features than rows"
-    if n_rows > _MOST_KERNEL_ROWS:
-        return ["linear"], f"a kernel is slow on over {_MOST_KERNEL_ROWS:,} rows"
     if texts or n_features > 1000 or n_rows < 100:
         return ["linear", "rbf"], "it did better of linear and RBF in cross-validation"
     return ["rbf"], "there are rows enough to learn a curved fit"
@@ -84,6 +86,16 @@ class Procedure:
         )
         self._groups = find_copies(X, scaler)
         self.n_copies = len(y) - int(self._groups.max()) - 1
+        self.landmarks_reason, self._n_landmarks = None, 0
+        if options.landmarks != "auto":
+            self.landmarks_reason, self._n_landmarks = "as asked", options.landmarks
+        elif self._kernels[-1] not in ("linear", "sigmoid"):
+            self.landmarks_reason = why_too_slow(X, y, clone(scaler), has_classes=self._has_classes)
+            self._n_landmarks = USUAL_LANDMARKS if self.landmarks_reason else 0
+        if self._n_landmarks and options.kernel == "sigmoid":
+            raise ValueError(
+                "Landmarks cannot stand in for the sigmoid kernel. Give `kernel='rbf'`."
+            )
 
     def run(self, seconds: float) -> Result:
         began, everything = time.monotonic(), np.arange(len(self._y))
@@ -99,11 +111,18 @@ class Procedure:
                 search = self._tune(train, tuned_by, len(parts) - done, verbose and not is_small)
                 if len(test):
                     scaler, model = search.best_estimator_
+                    if self._n_landmarks:
+                        scaler, model = self._unfitted(search)
+                        model.set_params(
+                            max_time=seconds_left(tuned_by + _REFIT_SHARE * seconds / 2),
+                            verbose=verbose and not is_small,
+                        )
+                        model.fit(scaler.fit_transform(self._X[train]), self._y[train])
                     baseline = trivial_prediction(self._y[train], has_classes=self._has_classes)
                     features = scaler.transform(self._X[test])
                     outcomes.append(judge(model, features, self._y[test], baseline, self._labels))
                 advance(1 / len(parts) if len(test) else 1.0)
-        scaler, model = clone(search.best_estimator_)
+        scaler, model = self._unfitted(search)
         if self._has_classes:
             model.set_params(probability=True)
         limit = max(seconds_left(began + seconds) or 0, _REFIT_SHARE * seconds)
@@ -113,12 +132,31 @@ class Procedure:
         model.fit(scaler.fit_transform(self._X), self._y).set_params(max_time=None, verbose=False)
         return Result(scaler, model, search, summarise(outcomes, self._labels))
 
+    def _unfitted(self, search: Any) -> tuple[Scaler, Any]:
+        scaler, model = clone(search.best_estimator_)
+        if self._n_landmarks and search.kernel != "linear":
+            model = with_landmarks(model, self._n_landmarks)
+        return scaler, model
+
+    def _thinned(self, rows: Indices) -> Indices:
+        """Return the rows to tune on. Every class keeps a few."""
+        most = max(_LEAST_TUNED_ROWS, 10 * self._n_landmarks)
+        if not self._n_landmarks or len(rows) <= most:
+            return rows
+        kept = spread_rows(0, len(rows), len(rows) / most)
+        if self._has_classes:
+            kept = np.union1d(
+                kept, pd.Series(self._y[rows]).groupby(self._y[rows]).head(N_FOLDS).index
+            )
+        return rows[kept]
+
     def _folds(self, rows: Indices) -> list[Split]:
         seed = self._options.random_state
         return make_folds(self._y[rows], self._groups[rows], seed, has_classes=self._has_classes)
 
     def _tune(self, rows: Indices, deadline: float, n_left: int, verbose: bool) -> Any:
         """Return the best kernel's search. It may use its share of the time until `deadline`."""
+        rows = self._thinned(rows)
         X, y, folds, searches = self._X[rows], self._y[rows], self._folds(rows), []
         for done, kernel in enumerate(self._kernels):
             seconds = seconds_left(deadline)

@@ -95,6 +95,8 @@ class FileForModel:
             raise ValueError(
                 "The model predicts a quantity, so it has no probabilities of classes."
             )
+        if probabilities and not hasattr(model.estimator_, "predict_proba"):
+            raise ValueError("A wide linear model that a cluster trained has no probabilities.")
         ids = self._find_ids()
         for features, given in self.chunks(dict.fromkeys(ids, "verbatim")):
             columns = {} if ids else {"row": np.arange(len(given)) + n_done + 1}

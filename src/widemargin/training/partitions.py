@@ -52,7 +52,9 @@ class LocalDataset:
         return reduce(add, (function(each, workers) for each in self.partitions))
 
     def open(self, make: Callable[..., Any], workers: Workers) -> "_LocalParts":
-        return _LocalParts([make(each, workers, len(each) / self.n_rows) for each in self.partitions])
+        return _LocalParts(
+            [make(each, workers, len(each) / self.n_rows) for each in self.partitions]
+        )
 
 
 class _LocalParts:

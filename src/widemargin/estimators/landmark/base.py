@@ -103,7 +103,14 @@ class LandmarkMachine(KernelMachine):
         return sparse.csr_array(self.landmark_coef_.T)
 
     def _expansion(self) -> Expansion:
-        sources = self.landmarks_, self.landmark_coef_, self.gamma_, self.kernel, self.degree, self.coef0
+        sources = (
+            self.landmarks_,
+            self.landmark_coef_,
+            self.gamma_,
+            self.kernel,
+            self.degree,
+            self.coef0,
+        )
         known = _PREPARED.get(self)
         if known and all(map(operator.is_, known[0], sources)):
             return known[1]
@@ -112,6 +119,8 @@ class LandmarkMachine(KernelMachine):
             raise ValueError(f"The internal representation of {type(self).__name__} was altered")
         used = np.flatnonzero(self.landmark_coef_.any(axis=0))
         used = used if len(used) else np.arange(1)
-        expansion = TiledExpansion(fitted_function(self), self.landmarks_[used], self._weights()[used])
+        expansion = TiledExpansion(
+            fitted_function(self), self.landmarks_[used], self._weights()[used]
+        )
         _PREPARED[self] = sources, expansion
         return expansion

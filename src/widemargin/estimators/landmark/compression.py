@@ -108,21 +108,30 @@ def _compress(model: Any, X: Any, count: int) -> Any:
         zeros = np.zeros((1, n_problems))
         reduced = Reduced(np.zeros((1, X.shape[1])), np.zeros(1, np.intp), zeros, zeros[0])
     elif n_before <= count:
-        reduced = Reduced(vectors.copy(), np.arange(n_before), weights.toarray(), np.zeros(n_problems))
+        reduced = Reduced(
+            vectors.copy(), np.arange(n_before), weights.toarray(), np.zeros(n_problems)
+        )
     elif function.name == "linear" and n_problems <= count:  # they add up to one for each problem
         sums = weights.T @ vectors
         sums = sums.toarray() if sparse.issparse(sums) else sums
         reduced = Reduced(sums, np.arange(n_problems), np.eye(n_problems), np.zeros(n_problems))
     else:
-        reduced = reduce_vectors(function, vectors, *_lesson(model, X, seen, count, workers), count, workers)
+        reduced = reduce_vectors(
+            function, vectors, *_lesson(model, X, seen, count, workers), count, workers
+        )
     result = _rebuild(model, reduced)
     result.compression_ = _measure(model, result, X[held], workers)
     return result
 
 
-def _lesson(model: Any, X: Samples, rows: Indices, count: int, workers: Workers) -> tuple[Samples, Matrix]:
+def _lesson(
+    model: Any, X: Samples, rows: Indices, count: int, workers: Workers
+) -> tuple[Samples, Matrix]:
     """Return the rows to fit, in random order, and their scores less the intercepts."""
-    size, rng = int(np.clip(_FITTED_ROWS * count, _LEAST_FITTED, _MOST_FITTED)), np.random.default_rng(0)
+    size, rng = (
+        int(np.clip(_FITTED_ROWS * count, _LEAST_FITTED, _MOST_FITTED)),
+        np.random.default_rng(0),
+    )
     X, vectors = X[rows], model.support_vectors_
     if len(rows) < size:  # the support vectors make up for a small X
         extra = vectors[rng.permutation(vectors.shape[0])[: size - len(rows)]]
@@ -170,7 +179,10 @@ def _measure(model: Any, result: Any, X: Samples, workers: Workers) -> Bunch:
     before, after = (each._scores(X, workers) for each in (model, result))
     agreement = None
     if not is_regressor(model):
-        labels = (model._choose(each)[0] if is_classifier(model) else each >= 0 for each in (before, after))
+        labels = (
+            model._choose(each)[0] if is_classifier(model) else each >= 0
+            for each in (before, after)
+        )
         agreement = float(np.mean(np.equal(*labels)))
     return Bunch(
         n_vectors=result.support_vectors_.shape[0],

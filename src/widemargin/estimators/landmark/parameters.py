@@ -22,7 +22,9 @@ from widemargin.training.partitions import Dataset
 
 _KERNEL_RULES = constraints("random_state")
 SHARED_CONSTRAINTS: dict[str, list[Any]] = {
-    **{name: _KERNEL_RULES[name] for name in ("degree", "gamma", "coef0", "n_jobs", "random_state")},
+    **{
+        name: _KERNEL_RULES[name] for name in ("degree", "gamma", "coef0", "n_jobs", "random_state")
+    },
     "landmarks": [Interval(Integral, 1, None, closed="left"), "array-like", "sparse matrix"],
     "sigma": [None, Interval(Real, 0, None, closed="neither")],
 }
@@ -36,7 +38,7 @@ MACHINE_CONSTRAINTS: dict[str, list[Any]] = {
 
 with_landmark_docs = filled_from(
     {
-        "landmarks": """landmarks : int or array-like of shape (n_landmarks, n_features), default=1000
+        "landmarks": """landmarks : int or array of shape (n_landmarks, n_features), default=1000
         How many landmarks to find, or the points themselves. If X has no more distinct rows
         than that, they all are landmarks.""",
         "selection": """selection : {"boundary", "random", "kmeans"}, default="boundary"
@@ -144,7 +146,9 @@ def _given_landmarks(model: Any) -> Samples:
     given = model.landmarks
     if hasattr(given, "columns") and hasattr(model, "feature_names_in_"):
         check_matrix(model, given, reset=False)  # they must be the same columns
-    points = check_array(given, "csr", dtype=np.float64, order="C", copy=True, input_name="landmarks")
+    points = check_array(
+        given, "csr", dtype=np.float64, order="C", copy=True, input_name="landmarks"
+    )
     if points.shape[1] != model.n_features_in_:
         raise ValueError(
             f"The landmarks have {points.shape[1]} features, but X has {model.n_features_in_}."

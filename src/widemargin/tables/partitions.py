@@ -1,0 +1,132 @@
+"""A table in partitions on a cluster: tuned on a sample, and fitted where its rows are."""
+
+import math
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from widemargin.arrays import Indices
+from widemargin.estimators.linear_svc import LinearSVC
+from widemargin.estimators.linear_svr import LinearSVR
+from widemargin.estimators.tuned.walkers import seconds_left
+from widemargin.linear.part import spread_rows
+from widemargin.tables.large import USUAL_LANDMARKS, with_landmarks
+from widemargin.tables.matrix import as_table
+from widemargin.tables.scores import evaluate
+from widemargin.tables.target import target_column
+
+# Rows that come to the client: to learn the columns and tune, and to test. A fifth at most are
+# held out.
+_TUNED_ROWS, _TESTED_ROWS, _LEAST_THINNING = 20_000, 50_000, 5
+_ROWS_A_RARE_CLASS = 5  # from each partition, if the sample lacks the class
+_TUNING_SHARE = 0.4  # of the time
+
+
+class _Place(NamedTuple):
+    """Where a partition lies among all the rows, and how thinly they are held out."""
+
+    first: int
+    thinning: float
+
+    def held(self, table: pd.DataFrame) -> Indices:
+        return spread_rows(self.first, len(table), self.thinning)
+
+
+def fit_partitions(model: Any, pieces: Sequence[Any]) -> dict[str, Any]:
+    """Return the fitted attributes of a TableSVM, from delayed data frames that hold its target."""
+    import dask
+
+    deadline = time.monotonic() + (model.max_time or math.inf)
+    pieces = dask.persist(*pieces)
+    lengths = np.array(dask.compute(*map(dask.delayed(len), pieces)))
+    n_rows, firsts = int(lengths.sum()), np.cumsum(lengths) - lengths
+    thinning = max(_LEAST_THINNING, n_rows / _TESTED_ROWS)
+    places = [_Place(int(first), thinning) for first in firsts]
+
+    def on_each(function: Any, *arguments: Any) -> list[Any]:
+        shared = dask.delayed(arguments, traverse=False)
+        task = dask.delayed(lambda table, place, shared: function(as_table(table), place, *shared))
+        return [task(pieces[at], places[at], shared) for at in np.flatnonzero(lengths)]
+
+    if not n_rows:
+        raise ValueError("the table has a header but no rows.")
+    sample = _joined(dask.compute(*on_each(_sample, max(1.0, n_rows / _TUNED_ROWS))))
+    small = clone(model).set_params(
+        landmarks=0, max_time=model.max_time and _TUNING_SHARE * model.max_time
+    )
+    target = small._learn_target(sample, None)[0]
+    if target.classes is not None:
+        sample = _joined([sample, *dask.compute(*on_each(_rare_rows, target))])
+    small.fit(sample)
+
+    large = _large_model(small, model.landmarks)
+    parts = dask.persist(*on_each(_features, small))
+    X, y, is_trained = _as_arrays(parts, len(small.get_feature_names_out()))
+    seconds = seconds_left(deadline)
+    small.estimator_ = large.set_params(max_time=seconds and seconds / 2).fit(X, y, is_trained)
+    held = _joined(dask.compute(*on_each(lambda table, place: table.iloc[place.held(table)])))
+    small.scores_ = evaluate(small, [(small.transform(held), held[small.target_.name])])
+    del small.scores_["unlabelled_rows"]
+    if "probability" in large.get_params():
+        large.set_params(probability=True)
+    large.set_params(max_time=seconds_left(deadline), warm_start=True).fit(X, y)
+    large.set_params(max_time=None, warm_start=False, verbose=False)
+
+    small.n_rows_ = sum(dask.compute(*(dask.delayed(len)(part[1]) for part in parts)))
+    small.n_unlabelled_, small.n_copies_ = n_rows - small.n_rows_, 0
+    small.landmarks_reason_ = "the rows stay on the cluster" if small.kernel_ != "linear" else None
+    return {name: each for name, each in vars(small).items() if name.endswith("_")}
+
+
+def _joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    table = pd.concat([each for each in tables if len(each)] or tables[:1], ignore_index=True)
+    table.attrs = tables[0].attrs
+    return table
+
+
+def _sample(table: pd.DataFrame, place: _Place, thinning: float) -> pd.DataFrame:
+    rows = spread_rows(place.first, len(table), thinning)
+    return table.iloc[np.setdiff1d(rows, place.held(table))]
+
+
+def _rare_rows(table: pd.DataFrame, place: _Place, target: Any) -> pd.DataFrame:
+    labels, is_known = target.read(target_column(table, None, target.name))
+    rows = np.flatnonzero(is_known & ~pd.Index(labels).isin(target.classes))
+    return table.iloc[rows].groupby(labels[rows].astype(str)).head(_ROWS_A_RARE_CLASS)
+
+
+def _features(table: pd.DataFrame, place: _Place, model: Any) -> tuple[Any, ...]:
+    """Return the features and targets of the rows that have one, and which are not held out."""
+    (y, is_known), is_trained = model.targets(table), np.ones(len(table))
+    is_trained[place.held(table)] = 0.0
+    return model.transform(table)[is_known], y[is_known], is_trained[is_known]
+
+
+def _as_arrays(parts: Sequence[Any], n_features: int) -> list[Any]:
+    import dask.array as da
+
+    shapes = (math.nan, n_features), (math.nan,), (math.nan,)
+    return [
+        da.concatenate([da.from_delayed(part[at], shape, float) for part in parts])
+        for at, shape in enumerate(shapes)
+    ]
+
+
+def _large_model(small: Any, landmarks: int | str) -> Any:
+    exact, n_features = small.estimator_, len(small.get_feature_names_out())
+    count = USUAL_LANDMARKS if landmarks == "auto" else landmarks
+    if exact.kernel != "linear" or n_features <= USUAL_LANDMARKS:
+        # The axes span every linear model.
+        large = with_landmarks(exact, np.eye(n_features) if exact.kernel == "linear" else count)
+        if small.task_ == "classification":
+            large.set_params(probability=False)  # until the last fit
+        return large.set_params(verbose=small.verbose)
+    shared = {"C": exact.C, "n_jobs": exact.n_jobs, "verbose": small.verbose}
+    # On so many features, a loss without a kink takes far fewer rounds.
+    if small.task_ == "classification":
+        return LinearSVC(class_weight=exact.class_weight, **shared)
+    return LinearSVR(loss="squared_epsilon_insensitive", epsilon=exact.epsilon, **shared)

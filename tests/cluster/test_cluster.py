@@ -1,0 +1,234 @@
+"""One module, so that its tests share one cluster of two worker processes on loopback."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import joblib
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+import samples
+from commands import refusal, run
+from distributed import get_task_stream
+from sklearn.base import clone
+
+import widemargin as wm
+from widemargin.cluster import shards
+from widemargin.cluster.connection import connect
+from widemargin.compute.threads import count_threads
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+
+@pytest.fixture(scope="module")
+def client():
+    with connect("local", n_jobs=2) as connected:
+        yield connected
+
+
+def objectives(model):
+    return np.array([solution.primal_objective for solution in model.solutions_])
+
+
+def awkward(X, y):
+    """Sort by target, and cut so that partitions are empty, tiny, or of one class."""
+    order, n = np.argsort(y, kind="stable"), len(y)
+    chunks = (0, n // 4, 1, 0, n // 2, n - n // 4 - n // 2 - 1)
+    X, y = X[order], y[order]
+    return X, y, da.from_array(X, (chunks, 3)), da.from_array(y, n // 3)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        wm.LandmarkSVC(20, class_weight="balanced"),
+        wm.LandmarkSVR(20, selection="kmeans"),
+        wm.LinearSVC(),
+        wm.LinearSVR(epsilon=0.1),
+        wm.LinearClassifier("log_loss", "elasticnet", alpha=0.01),
+    ],
+    ids=str,
+)
+def test_the_objective_is_that_of_one_machine(client, model):
+    X, y, *collections = awkward(*samples.problem_for(model, 4000))
+    weights = np.where(np.arange(4000) < 1000, 0, 1 + np.arange(4000) % 3)
+    here, there = clone(model).fit(X, y, weights), clone(model).fit(*collections, weights)
+    assert {solution.status for solution in there.solutions_} == {"optimal"}
+    np.testing.assert_allclose(objectives(there), objectives(here), rtol=1e-5)
+    if hasattr(here, "landmarks_"):
+        np.testing.assert_allclose(there.landmarks_, here.landmarks_, atol=1e-9)
+
+
+@pytest.mark.parametrize("penalty", ["l2", "l1", "elasticnet", None])
+@pytest.mark.parametrize("loss", ["hinge", "modified_huber", "log_loss"])
+def test_every_loss_and_penalty_is_solved_from_sums(loss, penalty):
+    X, y = samples.classes(3000, 3, n_features=12)
+    model = wm.LinearClassifier(loss, penalty, C=0.003)
+    with dask.config.set(scheduler="synchronous"):
+        parted = clone(model).fit(*awkward(X, y)[2:])
+    model.fit(X, y)
+    np.testing.assert_allclose(objectives(parted), objectives(model), rtol=1e-5)
+    np.testing.assert_array_equal(parted.coef_ == 0, model.coef_ == 0)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_wide_sparse_partitions(loss):
+    X, y = samples.words(200)
+    with dask.config.set(scheduler="synchronous"):
+        parted = wm.LinearSVC(loss=loss).fit(da.from_array(X, (70, -1), asarray=False), y)
+    assert objectives(parted) == pytest.approx(objectives(wm.LinearSVC(loss=loss).fit(X, y)), 1e-5)
+
+
+def test_data_frames_with_text_labels(client):
+    X, y = samples.classes(1500, 3)
+    table = pd.DataFrame(X, columns=list("abcdefgh")).assign(y=np.array(["x", "y", "z"])[y])
+    frame = dd.from_pandas(table, 5)
+    frame, table = frame[frame.index >= 400], table[400:]
+    model = wm.LandmarkSVC(8, probability=True, tol=0.01)
+    there = clone(model).fit(frame.drop(columns="y"), frame["y"])
+    here = model.fit(table.drop(columns="y"), table["y"])
+    assert there.feature_names_in_.tolist() == list("abcdefgh")
+    np.testing.assert_allclose(
+        there.predict_proba(frame.drop(columns="y")).compute(),
+        here.predict_proba(table.drop(columns="y")),
+        atol=0.01,
+    )
+    accuracy = here.score(table.drop(columns="y"), table["y"])
+    assert here.score(frame.drop(columns="y"), frame["y"]) == accuracy
+
+
+def test_what_travels_does_not_grow_with_the_rows(client, monkeypatch):
+    def largest_reply(n_rows):
+        sizes, add_all = [], shards._add_all
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                shards, "_add_all", lambda all: sizes.append(len(pickle.dumps(all))) or add_all(all)
+            )
+            X = da.random.default_rng(0).normal(size=(n_rows, 6), chunks=(n_rows // 4, 6))
+            wm.LinearSVC().fit(X, X[:, 0] > X[:, 1] ** 2)
+        return max(sizes)
+
+    assert largest_reply(200_000) < 3000
+
+
+def test_bad_partitions_are_named(client):
+    X, y = samples.classes(100)
+    model, rows = wm.LinearSVC().fit(X, y), da.from_array(X, (30, -1))
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit(da.where(rows > 3, np.nan, rows), y)
+    with pytest.raises(ValueError, match=r"inconsistent numbers of samples: \[100, 99\]"):
+        model.fit(rows, y[1:])
+    with pytest.raises(ValueError, match="greater than one"):
+        model.fit(rows, 0 * y)
+    with pytest.raises(ValueError, match="continuous"):
+        model.fit(rows, rows[:, 0])
+    with pytest.raises(ValueError, match="subgradient"):
+        wm.LinearClassifier(solver="subgradient").fit(rows, y)
+    assert model.score(X, y) > 0.6
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        wm.SVC(probability=True),
+        wm.NuSVR(),
+        wm.OneClassSVM(),
+        wm.LinearClassifier("log_loss"),
+        wm.LinearSVR(),
+        wm.SVCCV([1], [0.1], cv=2),
+        wm.LandmarkFeatures(5),
+        wm.TableSVM(C=1, gamma=0.1),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_prediction_is_lazy(model):
+    X, y = samples.classes(60, 3)
+    model.fit(X, y)
+    methods = ["predict", "decision_function", "predict_proba", "score_samples"]
+    methods += ["transform"] * isinstance(model, wm.LandmarkFeatures)
+    for name in filter(lambda name: hasattr(model, name), methods):
+        with dask.config.set(scheduler=lambda *_, **__: pytest.fail("It was computed.")):
+            answer = getattr(model, name)(da.from_array(X, ((25, 0, 35), 5)))
+        np.testing.assert_allclose(answer.compute(scheduler="threads"), getattr(model, name)(X))
+
+
+def test_an_exact_model_gathers_only_what_is_small():
+    X, y = samples.classes(80)
+    gathered = wm.SVC().fit(da.from_array(X, 30), da.from_array(y, 30))
+    np.testing.assert_array_equal(gathered.dual_coef_, wm.SVC().fit(X, y).dual_coef_)
+    for model in wm.SVC(), wm.SVCCV():
+        with pytest.raises(ValueError, match=r"too large to gather.*LandmarkSVC"):
+            model.fit(da.zeros((10**9, 20)), da.zeros(10**9))
+
+
+def test_pairs_and_chains_go_to_the_workers(client):
+    X, y = samples.classes(400, 4)
+    for model, read in (
+        (wm.SVC(), lambda model: model.dual_coef_),
+        (wm.SVCCV([1, 10], [0.1, 1], cv=2), lambda model: model.cv_results_["mean_test_score"]),
+    ):
+        with joblib.parallel_config(backend="dask"), get_task_stream() as stream:
+            spread = clone(model).fit(X, y)
+        np.testing.assert_array_equal(read(spread), read(model.fit(X, y)))
+        assert len({task["worker"] for task in stream.data}) == 2
+
+
+def test_a_task_takes_one_thread(client):
+    def count():
+        os.environ.pop("OMP_NUM_THREADS", None)
+        return count_threads(None)
+
+    assert client.submit(count).result() == 1
+
+
+def test_train_on_a_cluster(client, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"a": rng.normal(size=900), "kind": rng.choice(["p", "q"], 900)})
+    table["y"] = np.where((table.a.abs() > 0.7) ^ (table.kind == "p"), "yes", "no")
+    table.loc[:9, "y"] = None
+    for at in range(3):
+        table[300 * at : 300 * at + 300].to_parquet(tmp_path / f"{at}.parquet")
+    words = "train", tmp_path / "*.parquet", "--scheduler", client.scheduler.address, "-C", 10
+    words += "--gamma", 1, "--landmarks", 12
+    summary = json.loads(run(*words, "-t", "y", "--json", "-o", tmp_path / "m.wm").stdout)
+    assert (summary["rows"], summary["unlabelled_rows"], summary["landmarks"]) == (890, 10, 12)
+    assert summary["accuracy"] > 0.95
+    assert 170 < summary["held_out_rows"] <= 180
+    assert (
+        "probability_yes"
+        in run("predict", tmp_path / "m.wm", tmp_path / "1.parquet", "--proba").stdout
+    )
+    assert "--target" in refusal(*words)
+
+
+def test_importing_never_loads_dask():
+    code = "import sys, widemargin as w; w.LandmarkSVC, w.SVCCV, w.TableSVM; print(*sys.modules)"
+    result = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    assert not {"dask", "distributed"} & set(result.stdout.split())
+
+
+def test_a_killed_worker_changes_nothing(client, monkeypatch):
+    X = da.random.default_rng(0).normal(size=(6000, 4), chunks=(1000, 4))
+    y, model = X[:, 0] > X[:, 1] ** 2 - 1, wm.LandmarkSVC(15)
+    calm, catch_up, replays = clone(model).fit(X, y), shards.Shards.catch_up, []
+
+    def with_a_death(self, session, log, n_sent):
+        if self.n_rounds == 15:
+            psutil.Process(client.run(os.getpid)[self._homes[0]]).kill()
+        before, answer = self.n_rounds, catch_up(self, session, log, n_sent)
+        replays.append(self.n_rounds - before - 1)
+        return answer
+
+    monkeypatch.setattr(shards.Shards, "catch_up", with_a_death)
+    model.fit(X, y)
+    assert any(replays)
+    np.testing.assert_allclose(model.landmark_coef_, calm.landmark_coef_, rtol=1e-6, atol=1e-8)
