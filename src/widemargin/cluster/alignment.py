@@ -25,7 +25,7 @@ def _pieces(collection: Any) -> list[Any]:
 
 
 def _known_lengths(collection: Any) -> tuple[int, ...] | None:
-    lengths = collection.chunks[0] if hasattr(collection, "chunks") else (math.nan,)
+    lengths: Any = collection.chunks[0] if hasattr(collection, "chunks") else (math.nan,)
     return None if math.isnan(sum(lengths)) else tuple(lengths)
 
 

@@ -24,9 +24,10 @@ _FAN_IN = 12
 
 
 class _Call(NamedTuple):
+    """A method of the data set if it is a log's first, and otherwise of what that opened."""
+
     method: str
     arguments: tuple[Any, ...]
-    is_answered: bool
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ class _Shard:
             gather(partitions),
         )
         self._session, self._n_done = "", 0
-        self._parts = self._answer = None
+        self._parts: Any = None
+        self._answer: Any = None
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return _Shard, self._recipe  # a copy catches up from the log
@@ -68,14 +70,11 @@ class _Shard:
         # One task at a time goes to each worker, so it may use all of that worker's threads.
         workers = Workers(worker.state.nthreads, math.inf)
         with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
-            for method, arguments, is_answered in calls[self._n_done - first :]:
+            for method, arguments in calls[self._n_done - first :]:
                 if self._n_done:
-                    send = self._parts.total if is_answered else self._parts.tell
-                    self._answer = send(method, *arguments)
-                elif is_answered:
-                    self._answer = self._rows.total(*arguments, workers)
+                    self._answer = getattr(self._parts, method)(*arguments)
                 else:
-                    self._parts = self._rows.open(*arguments, workers)
+                    self._answer = self._parts = getattr(self._rows, method)(*arguments, workers)
                 self._n_done += 1
         return _Reply(self._answer, {})
 
@@ -114,10 +113,10 @@ class Shards:
         )
 
     def total(self, function: Callable[..., Any], workers: Workers) -> Any:
-        return self.catch_up(uuid.uuid4().hex, [_Call("", (function,), True)], 0)
+        return self.catch_up(uuid.uuid4().hex, [_Call("total", (function,))], 0)
 
     def open(self, make: Callable[..., Any], workers: Workers) -> "_Session":
-        return _Session(self, _Call("", (make,), False))
+        return _Session(self, _Call("open", (make,)))
 
     def catch_up(self, session: str, log: list[_Call], n_sent: int) -> Any:
         """Bring every shard to the end of the log, and return the sum of their last answers."""
@@ -153,13 +152,18 @@ class _Errand:
 class _Session:
     """Calls on the objects that were opened. One round trip carries all those since the last."""
 
+    is_remote = True
+
     def __init__(self, shards: Shards, opening: _Call) -> None:
         self._shards, self._name, self._log, self._n_sent = shards, uuid.uuid4().hex, [opening], 0
 
     def tell(self, method: str, *arguments: Any) -> None:
-        self._log.append(_Call(method, arguments, False))
+        self._log.append(_Call("tell", (method, *arguments)))
 
     def total(self, method: str, *arguments: Any) -> Any:
-        self._log.append(_Call(method, arguments, True))
+        return self.totals((method, *arguments))[0]
+
+    def totals(self, *calls: tuple[Any, ...]) -> Any:
+        self._log.append(_Call("totals", calls))
         n_sent, self._n_sent = self._n_sent, len(self._log)
         return self._shards.catch_up(self._name, self._log, n_sent)

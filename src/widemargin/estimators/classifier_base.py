@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.metaestimators import available_if
 
@@ -18,6 +17,7 @@ from widemargin.dual.problem import DualProblem
 from widemargin.estimators.base import Job, KernelMachine, Outcome
 from widemargin.estimators.kernel_validation import check_samples
 from widemargin.estimators.labels import check_two_classes, encode_classes, weigh_classes
+from widemargin.estimators.scoring import Classifier
 from widemargin.estimators.validation import check_targets, check_weights
 from widemargin.exceptions import NotSeparableError
 from widemargin.training.calibration import Calibration
@@ -42,7 +42,7 @@ def _has_probabilities(model: "KernelClassifier") -> bool:
     return True
 
 
-class KernelClassifier(ClassifierMixin, KernelMachine):
+class KernelClassifier(Classifier, KernelMachine):
     """Base of SVC and NuSVC, which differ only in the problem that they pose."""
 
     def _formulate(self, positive: Mask, costs: Vector) -> DualProblem:

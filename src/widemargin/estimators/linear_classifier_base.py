@@ -5,7 +5,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
 
 from widemargin.arrays import Array, Indices, Vector
 from widemargin.cluster.collections import is_dask
@@ -15,6 +14,7 @@ from widemargin.estimators.labels import check_two_classes, encode_classes, weig
 from widemargin.estimators.linear_base import HOPELESS, LinearMachine
 from widemargin.estimators.linear_partitions import solve_on_partitions
 from widemargin.estimators.partitioned import read_training
+from widemargin.estimators.scoring import Classifier
 from widemargin.estimators.validation import check_matrix, check_targets, check_weights
 from widemargin.linear.design import Design
 from widemargin.linear.losses import Loss
@@ -64,7 +64,7 @@ class Classes(NamedTuple):
         return targets, costs
 
 
-class LinearClassifierBase(ClassifierMixin, LinearMachine):
+class LinearClassifierBase(Classifier, LinearMachine):
     """Base of LinearSVC and LinearClassifier."""
 
     def _objective(self, total_weight: float) -> Objective:

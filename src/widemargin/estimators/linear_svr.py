@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
 from sklearn.utils._param_validation import StrOptions
 
 from widemargin.arrays import Matrix, Vector
@@ -14,6 +13,7 @@ from widemargin.estimators.linear_base import SHARED_CONSTRAINTS, UNUSED_CONSTRA
 from widemargin.estimators.linear_docstrings import with_linear_docs
 from widemargin.estimators.linear_partitions import solve_on_partitions
 from widemargin.estimators.partitioned import read_training
+from widemargin.estimators.scoring import Regressor
 from widemargin.estimators.validation import (
     CONSTRAINTS,
     check_matrix,
@@ -30,7 +30,7 @@ from widemargin.training.summed import Goal
 
 
 @with_linear_docs
-class LinearSVR(RegressorMixin, LinearMachine):
+class LinearSVR(Regressor, LinearMachine):
     """Linear support vector regression, in place of `sklearn.svm.LinearSVR`.
 
     It minimises C * sum(loss) + |w|^2 / 2, however the features and targets are scaled.

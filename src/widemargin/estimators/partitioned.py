@@ -94,7 +94,7 @@ def _read_collections(model: BaseEstimator, X: Any, y: Any, sample_weight: Any) 
 class _Reader:
     """Runs beside a partition."""
 
-    kind: type
+    kind: Any
 
     @property
     def name(self) -> str:
@@ -119,7 +119,7 @@ class _Reader:
 
         labels, classes = pd.factorize(partition.targets)  # which hashes, where NumPy would sort
         check_classification_targets(classes.repeat(3))  # or it warns that they all differ
-        return _Tally(len(partition), classes, np.bincount(labels, partition.weights))
+        return _Tally(len(partition), classes, np.bincount(labels, partition.weights) + 0.0)
 
 
 def _merge(tallies: list[_Tally], has_classes: bool) -> tuple[Array | None, Vector]:

@@ -4,7 +4,6 @@ import math
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
 
 from widemargin.arrays import Vector
 from widemargin.cluster.collections import gathers_dask
@@ -13,12 +12,13 @@ from widemargin.dual import formulations
 from widemargin.dual.problem import DualProblem
 from widemargin.estimators.docstrings import with_shared_docs
 from widemargin.estimators.kernel_validation import check_samples, constraints
+from widemargin.estimators.scoring import Regressor
 from widemargin.estimators.single_problem import SingleProblemMachine
 from widemargin.estimators.validation import check_numeric_targets, check_weights
 from widemargin.kernels.stored import KernelCallable
 
 
-class KernelRegressor(RegressorMixin, SingleProblemMachine):
+class KernelRegressor(Regressor, SingleProblemMachine):
     """Base of SVR and NuSVR, which differ only in the problem that they pose."""
 
     def _formulate(self, targets: Vector, costs: Vector) -> DualProblem:

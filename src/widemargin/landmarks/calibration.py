@@ -39,7 +39,7 @@ def _fields(scored: _Scored) -> tuple[Array, ...]:
     return scored.scores, scored.labels, scored.weights
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Without:
     """A data set in which one row in every `thinning` has no weight."""
 
@@ -98,7 +98,7 @@ def calibrate(training: Training, fitted: Fitted) -> Calibration:
     else:
         scores, labels, weights = _fields(_held_out(training, fitted))
         weights = weights * lesson.costs[labels]
-        scores, labels, weights = (each[weights > 0] for each in (scores, labels, weights))
+        scores, labels, weights = scores[weights > 0], labels[weights > 0], weights[weights > 0]
         labels, counts = labels.astype(np.intp), np.ones(len(labels))
     present = lesson.totals * lesson.costs > 0
     return Calibration.fit(lesson.scheme.standings(scores), labels, counts, weights, present)

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from widemargin.arrays import Indices, Matrix, Samples, Vector
 from widemargin.compute.fingerprints import fingerprint
 from widemargin.compute.rows import as_rows
-from widemargin.compute.threads import Workers
+from widemargin.compute.threads import Workers, split
 from widemargin.dual.settings import Settings
 from widemargin.exceptions import KernelOverflowError
 from widemargin.kernels.expansion import TiledExpansion
@@ -19,12 +19,15 @@ from widemargin.kernels.tiled import TiledKernel
 from widemargin.landmarks.greedy import choose_greedily
 from widemargin.landmarks.lesson import Lesson
 from widemargin.landmarks.sample import Lottery, Sample, draw
-from widemargin.landmarks.similarities import kernel_matrix, self_similarities
+from widemargin.landmarks.similarities import kernel_matrix
 from widemargin.training.partitions import Dataset
 
 # Rows that are drawn for each landmark, and at the least.
 _SPARE_ROWS, _CLUSTERED_ROWS, _PILOT_ROWS, _LEAST_ROWS = 2, 10, 8, 2000
-_CANDIDATES = 4
+# Of the pilot's rows, these many are candidates for each landmark, and are fitted with them.
+_CANDIDATES, _LEAST_CANDIDATES, _FITTED_ROWS = 2.5, 600, 4
+_FAR_WEIGHT = 0.2  # of a row far from the boundary, beside one more for a row on it
+_CANDIDATES_AT_ONCE = 320
 _KMEANS_STEPS = 10
 _PILOT_TOLERANCE, _PILOT_EFFORT = 0.1, 20  # the latter in pair updates for each row
 _PILOT_TIME = 0.3  # as a share of what is left
@@ -72,16 +75,21 @@ def near_boundary(
     now = time.monotonic()
     pilot = workers.share(workers.n_threads, now + _PILOT_TIME * (deadline - now))
     duals = lesson.solve_duals(kernel, sample.targets, _stand_in(sample, lesson), settings, pilot)
-    # Support vectors come first. If they are few, other rows make up the number.
-    is_idle = np.diff(duals.coefficients.indptr) == 0
-    order = np.argsort(is_idle, kind="stable")
-    candidates = sample.X[order[: _CANDIDATES * count]]
-    support = np.flatnonzero(~is_idle)
-    scores = np.zeros((candidates.shape[0], 1))
-    if len(support):
-        expansion = TiledExpansion(function, sample.X[support], duals.coefficients[support])
-        scores = expansion.evaluate(candidates, workers)
-    chosen = order[_stand_ins(function, candidates, scores, count, workers)]
+    support = np.flatnonzero(np.diff(duals.coefficients.indptr))
+    if not len(support):
+        return sample.X[distinct[:count]]
+    X = sample.X[: max(_FITTED_ROWS * count, _LEAST_ROWS)]
+    expansion = TiledExpansion(function, sample.X[support], duals.coefficients[support])
+    scores = expansion.evaluate(X, workers) + duals.intercepts
+    weights = np.ones(len(scores))
+    if lesson.scheme and scores.shape[1] == 1:
+        weights = _FAR_WEIGHT + np.exp(-np.square(scores[:, 0]) / 2)
+    # Support vectors alone would leave the regions far from the boundary to the intercept.
+    size = max(int(_CANDIDATES * count), _LEAST_CANDIDATES)
+    favoured = support[: size // 2]
+    candidates = np.concatenate([favoured, distinct[~np.isin(distinct, favoured)]])[:size]
+    values = kernel_matrix(function, sample.X[candidates], X, workers)
+    chosen = candidates[_best_fitting(values, scores, weights, count, workers)]
     # If they already span the other candidates, any rows will do for the rest.
     rest = distinct[~np.isin(distinct, chosen)]
     return sample.X[np.concatenate([chosen, rest])[:count]]
@@ -95,15 +103,23 @@ def _stand_in(sample: Sample, lesson: Lesson) -> Vector:
     return np.asarray(sample.weights * lesson.totals[labels] / drawn[labels] / math.sqrt(thinning))
 
 
-def _stand_ins(
-    function: KernelFunction, candidates: Samples, scores: Matrix, count: int, workers: Workers
+def _best_fitting(
+    values: Matrix, scores: Matrix, weights: Vector, count: int, workers: Workers
 ) -> Indices:
-    """A function's inner product with K(z, .) is its value at z."""
+    """Choose the rows of `values` that, with a constant, fit the scores by least squares."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        values -= (values @ weights / weights.sum())[:, np.newaxis]
+        values *= np.sqrt(weights)
+        squares = np.einsum("ij,ij->i", values, values)
+        targets = values @ (scores * np.sqrt(weights)[:, np.newaxis])
+    if not (np.isfinite(squares).all() and np.isfinite(targets).all()):
+        raise KernelOverflowError
 
     def products(rows: Indices, columns: Indices) -> Matrix:
-        return kernel_matrix(function, candidates[columns], candidates[rows], workers).T
+        left = values[rows]
+        if columns is rows:
+            return left @ left.T
+        parts = split(len(values), 1, at_most=_CANDIDATES_AT_ONCE)
+        return np.hstack(workers.map(lambda part: left @ values[part].T, parts))[:, columns]
 
-    squares = self_similarities(function, candidates)
-    if not (np.isfinite(squares).all() and np.isfinite(scores).all()):
-        raise KernelOverflowError
-    return choose_greedily(products, squares, scores, count)
+    return choose_greedily(products, squares, targets, count)

@@ -49,7 +49,7 @@ def choose_greedily(
 
 def _gains(residuals: Matrix, left: Vector, floor: Vector) -> Vector:
     explained = np.einsum("ij,ij->i", residuals, residuals) + _CURIOSITY * left * left
-    return np.divide(explained, left, out=np.full(len(left), -1.0), where=left > floor)
+    return np.asarray(np.divide(explained, left, np.full(len(left), -1.0), where=left > floor))
 
 
 def _pivot(block: Matrix, residuals: Matrix, floor: Vector, size: int) -> tuple[list[int], Matrix]:

@@ -31,8 +31,8 @@ class Lottery(NamedTuple):
         own = targets[rows].astype(np.float64)[:, np.newaxis]
         keys += np.uint64(3) * fingerprint(as_rows(own), np.arange(len(rows)), workers)
         offset, factor = np.random.default_rng(self.seed).integers(2**64, size=2, dtype=np.uint64)
-        ranks = ((keys + offset) * (factor | np.uint64(1))).astype(np.float64)
-        return ranks if self.rates is None else ranks / self.rates[targets[rows]]
+        ranks: Vector = ((keys + offset) * (factor | np.uint64(1))).astype(np.float64)
+        return ranks if self.rates is None else np.asarray(ranks / self.rates[targets[rows]])
 
 
 @dataclass(frozen=True)

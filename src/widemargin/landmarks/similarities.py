@@ -1,7 +1,6 @@
 """The kernel values of rows with landmarks, and products with them that never store them."""
 
 import numpy as np
-from sklearn.utils.extmath import row_norms
 
 from widemargin.arrays import Indices, Matrix, Samples, Vector
 from widemargin.compute.rows import Rows, as_rows
@@ -62,14 +61,3 @@ def kernel_matrix(
 ) -> Matrix:
     """Return a row for each row of X, and a column for each landmark."""
     return Similarities(function, landmarks).matrix(as_rows(X), np.arange(X.shape[0]), workers)
-
-
-def self_similarities(function: KernelFunction, X: Samples) -> Vector:
-    """Return K(x, x) for each row, for a semidefinite kernel."""
-    if function.is_distance:
-        return np.ones(X.shape[0])
-    squares: Vector = row_norms(X.astype(np.float64), squared=True)
-    if function.name == "linear":
-        return squares
-    with np.errstate(over="ignore"):
-        return (function.gamma * squares + function.coef0) ** function.degree

@@ -44,9 +44,7 @@ class Span:
         lower = np.tril(factor[:rank, :rank]) if rank else np.ones((1, 1))
         self.lower = np.asfortranarray(lower * sizes[self.kept, None])
         own = products[np.ix_(self.kept, self.kept)] if rank else np.ones((1, 1))
-        self.products = np.pad(
-            own, (0, 1)
-        )  # the penalty's Hessian; the intercept is free
+        self.products = np.pad(own, (0, 1))  # the penalty's Hessian; the intercept is free
         self.similarities = Similarities(function, landmarks[self.kept])
 
     def __len__(self) -> int:

@@ -131,7 +131,7 @@ def spread_rows(first: int, n_rows: int, thinning: float) -> Indices:
     """
     steps = np.arange(int(first / thinning), math.ceil((first + n_rows) / thinning))
     rows = ((steps + (steps + 1) * math.sqrt(5) / 2 % 1) * thinning).astype(np.intp) - first
-    return rows[(rows >= 0) & (rows < n_rows)]
+    return np.asarray(rows[(rows >= 0) & (rows < n_rows)])
 
 
 @compiled_sums

@@ -14,7 +14,7 @@ from widemargin.arrays import Vector
 from widemargin.compute.threads import OutOfTimeError
 from widemargin.linear.losses import Loss, Piecewise
 from widemargin.linear.multipliers import minimise_by_multipliers
-from widemargin.linear.newton import MOST_FACTORED_WEIGHTS, Newton
+from widemargin.linear.newton import Newton
 from widemargin.linear.problem import Point
 from widemargin.linear.run import LimitError, Run
 from widemargin.linear.smooth import descend
@@ -75,7 +75,7 @@ class _Stages:
         self._n_weights, self._is_warm = terms.problem.design.n_weights, start is not None
         self._weights = np.zeros(self._n_weights) if start is None else start
         self._width = unit * (_WARM_WIDTH if self._is_warm else _COLD_WIDTH)
-        self._n_sampled = terms.n_rows
+        self._n_sampled: int = terms.n_rows
 
     def latest(self) -> Vector:
         """Return the newest weights that no row set aside could contradict."""
@@ -94,8 +94,7 @@ class _Stages:
 
     def minimise(self) -> Point:
         terms, loss = self._terms, self._terms.problem.loss
-        is_factored = terms.has_costly_rows or self._n_weights <= MOST_FACTORED_WEIGHTS
-        if loss.has_kink and not is_factored:
+        if loss.has_kink and not terms.is_factored:
             self._begin(1.0)
             newton = terms.newton(self._weights, self._run)
             return minimise_by_multipliers(newton, self._width, self._tol, self._run)

@@ -13,7 +13,7 @@ from widemargin.linear.cholesky import Cholesky
 from widemargin.linear.design import Design
 from widemargin.linear.interior import Walk, follow_barrier
 from widemargin.linear.losses import Loss, Piecewise
-from widemargin.linear.newton import Newton
+from widemargin.linear.newton import MOST_FACTORED_WEIGHTS, Newton
 from widemargin.linear.penalty import Penalty
 from widemargin.linear.problem import LinearProblem, Point
 from widemargin.linear.run import Run
@@ -23,11 +23,16 @@ from widemargin.linear.terms import Expansion, Terms
 class Parts(Protocol):
     """Calls a method of every Part."""
 
+    is_remote: bool  # if so, each total is a round trip
+
     def tell(self, method: str, *arguments: Any) -> None:
         """Call it for its effect, which may wait until the next total."""
 
     def total(self, method: str, *arguments: Any) -> Any:
         """Return the sum of its answers. Tuples are added entry by entry."""
+
+    def totals(self, *calls: tuple[Any, ...]) -> Any:
+        """Return the totals of several (method, *arguments), in one round trip."""
 
 
 class _Outline(NamedTuple):
@@ -59,6 +64,8 @@ class SummedTerms(Terms):
             cast(Design, outline), np.empty(0), np.array([total_cost]), loss, penalty
         )
         self.n_rows = self.n_near = n_rows
+        self.is_factored = self.has_costly_rows or n_weights <= MOST_FACTORED_WEIGHTS
+        self._fetched: tuple[Loss, Matrix] | None = None  # a Hessian that came with an expansion
 
     def inward(self, weights: Vector) -> Vector:
         """Return the weights as the parts take them."""
@@ -101,14 +108,16 @@ class SummedTerms(Terms):
         self.problem = replace(self.problem, force=force, constant=constant)
 
     def interior_point(self, weights: Vector, width: float, tol: float, run: Run) -> Point:
-        """Solve for the near rows as `interior.interior_point` does, and certify the result."""
+        """Solve for the near rows by the interior point method, and certify the result."""
         parts, problem = self._parts, self.problem
         parts.tell("begin_walk", self.inward(weights), problem.total_cost / problem.design.n_rows)
         walk = cast(Walk, _SummedWalk(parts, self))
         weights = follow_barrier(walk, problem, weights, width, tol, run)
         if problem.penalty.l1:
             weights = np.where(parts.total("find_zeros", len(weights)), 0.0, weights)
-        return certify(self, weights, self._expansion("end_walk", self.inward(weights)))
+        return certify(
+            self, weights, self._expansion(parts.total("end_walk", self.inward(weights)))
+        )
 
     @property
     def duals(self) -> Vector:
@@ -117,17 +126,26 @@ class SummedTerms(Terms):
     def anchor(self, softness: float) -> None:
         self._parts.tell("near", "anchor", softness)
 
-    def _expansion(self, *call: Any) -> Expansion:
-        found = Expansion(*self._parts.total(*call))
+    def _expansion(self, sums: tuple[Any, ...]) -> Expansion:
+        found, self._fetched = Expansion(*sums), None
         return found._replace(force=self.outward(found.force) + self.problem.force)
 
     def expand(self, model: Loss) -> Expansion:
-        return self._expansion("near", "expand", model)
+        if not (self._parts.is_remote and self.is_factored):
+            return self._expansion(self._parts.total("near", "expand", model))
+        # The Hessian is nearly always asked for next.
+        sums, hessian = self._parts.totals(("near", "expand", model), ("near", "hessian", model))
+        expansion, self._fetched = self._expansion(sums), (model, hessian)
+        return expansion
 
     def _shrink_side(self, sign: float, share: float) -> Expansion:
-        return self._expansion("near", "_shrink_side", sign, share)
+        if self._fetched:  # which took the place of the dual variables
+            self._parts.tell("near", "expand", self._fetched[0])
+        return self._expansion(self._parts.total("near", "_shrink_side", sign, share))
 
     def hessian(self, model: Loss) -> Matrix:
+        if self._fetched and self._fetched[0] == model:
+            return self._fetched[1]
         return np.asarray(self._parts.total("near", "hessian", model))
 
     def curvature(self, model: Loss) -> Any:

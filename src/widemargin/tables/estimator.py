@@ -236,7 +236,7 @@ class TableSVM(BaseEstimator):
             raise ValueError(
                 "An exact model needs every row on one machine. Give `landmarks=1000`."
             )
-        vars(self).update(
+        self.__dict__.update(
             fit_partitions(clone(self).set_params(target=target or self.target), pieces)
         )
         return self

@@ -50,7 +50,7 @@ def fit_partitions(model: Any, pieces: Sequence[Any]) -> dict[str, Any]:
     def on_each(function: Any, *arguments: Any) -> list[Any]:
         shared = dask.delayed(arguments, traverse=False)
         task = dask.delayed(lambda table, place, shared: function(as_table(table), place, *shared))
-        return [task(pieces[at], places[at], shared) for at in np.flatnonzero(lengths)]
+        return [task(pieces[at], places[at], shared) for at in np.flatnonzero(lengths).tolist()]
 
     if not n_rows:
         raise ValueError("the table has a header but no rows.")

@@ -72,7 +72,7 @@ def solve_all(
     Under a deadline each task gets its share of the time that is left, so that none goes
     without a model. Those that ran out then resume with what the others did not use.
     """
-    if len(tasks) > 1 and not isinstance(kernel, RemoteKernel) and (n_slots := count_slots()):
+    if len(tasks) > 1 and (n_slots := count_slots()):
         return _solve_on_cluster((tasks, kernel, settings, every_row), n_slots, workers, progress)
     results: dict[int, Solved] = {}
     sizes = [len(task.rows) for task in tasks]

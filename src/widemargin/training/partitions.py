@@ -58,6 +58,8 @@ class LocalDataset:
 
 
 class _LocalParts:
+    is_remote = False
+
     def __init__(self, parts: list[Any]) -> None:
         self._parts = parts
 
@@ -67,3 +69,6 @@ class _LocalParts:
 
     def total(self, method: str, *arguments: Any) -> Any:
         return reduce(add, map(operator.methodcaller(method, *arguments), self._parts))
+
+    def totals(self, *calls: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(self.total(*call) for call in calls)

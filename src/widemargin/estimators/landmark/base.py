@@ -27,8 +27,8 @@ from widemargin.landmarks.span import Span
 from widemargin.landmarks.training import Fitted, Options, Training
 from widemargin.training.partitions import Dataset
 
-# A fit holds about five square matrices of this order, which is then 16 GB.
-MOST_LANDMARKS = 20_000
+# A fit holds up to a dozen square matrices of this order, which is then 10 GB.
+MOST_LANDMARKS = 10_000
 _HOPELESS = 1e29  # the intercept of a class without weight is beyond this
 
 # Packed landmarks suit one CPU only, so they stay out of the model and its pickles.
@@ -38,12 +38,16 @@ _PREPARED: "weakref.WeakKeyDictionary[Any, tuple[Any, Expansion]]" = weakref.Wea
 class LandmarkMachine(KernelMachine):
     """Scores new samples as any kernel model does, with landmarks for support vectors."""
 
+    landmarks_: Any
+    landmark_coef_: Matrix
+    n_iter_: Any
+
     def _fit_lesson(self, rows: Dataset, lesson: Lesson, workers: Workers) -> None:
         self._check_request(rows)
         untimed, earlier = workers.until(math.inf), None
         if self.warm_start and hasattr(self, "landmarks_"):
             earlier = self.landmarks_, self.landmark_coef_, self.intercept_
-        vars(self).pop("compression_", None)
+        self.__dict__.pop("compression_", None)
         max_iter = math.inf if self.max_iter == -1 else self.max_iter
         cache_bytes, name = self.cache_size * 2**20, type(self).__name__
         options = Options(name, float(self.tol), max_iter, cache_bytes, bool(self.verbose))
@@ -95,7 +99,7 @@ class LandmarkMachine(KernelMachine):
         return self.gamma_
 
     @property
-    def support_vectors_(self) -> Any:  # type: ignore[override]
+    def support_vectors_(self) -> Any:
         """The landmarks, under the name that tools for kernel models look for."""
         return self.landmarks_
 

@@ -157,7 +157,9 @@ def _rebuild(model: Any, reduced: Reduced) -> Any:
         shared = set(kind._get_param_names()) - {"landmarks", "max_iter"}
         parameters = {name: each for name, each in model.get_params().items() if name in shared}
         result = kind(vectors.shape[0], **parameters)
-        vars(result).update({n: copy.copy(each) for n, each in vars(model).items() if n in _COPIED})
+        result.__dict__.update(
+            {n: copy.copy(each) for n, each in vars(model).items() if n in _COPIED}
+        )
         result.landmarks_, result.landmark_coef_, result.gamma_ = vectors, coef, model._gamma
         result.n_iter_ = 0
     else:

@@ -18,7 +18,7 @@ from widemargin.landmarks.training import Fitted, Training
 
 def _constraints(*own: str) -> dict[str, list[Any]]:
     rules = constraints(*own) | MACHINE_CONSTRAINTS
-    return {name: rule for name, rule in rules.items() if name not in ("shrinking", "device")}
+    return {name: rule for name, rule in rules.items() if name != "shrinking"}
 
 
 @with_landmark_docs

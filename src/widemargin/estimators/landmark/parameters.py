@@ -43,8 +43,8 @@ with_landmark_docs = filled_from(
         than that, they all are landmarks.""",
         "selection": """selection : {"boundary", "random", "kmeans"}, default="boundary"
         How landmarks are found. "boundary" fits an exact model to a sample, and takes the
-        support vectors that best stand in for it. "kmeans" takes the centres of a sample's
-        clusters. Given points ignore it.""",
+        rows that best reproduce it near the boundary. "kmeans" takes the centres of a
+        sample's clusters. Given points ignore it.""",
         "kernel_parameters": """gamma : {"scale", "auto"} or float, default="scale"
         The kernel's coefficient, as in `SVC`.
     sigma : float, default=None
