@@ -142,6 +142,8 @@ class _Stages:
             newton, width = terms.newton(self._weights, self._run), self._width
             is_trusted |= terms.n_near == self._n_sampled
             point, ending = self._step_near_kink(newton, is_final, is_trusted)
+            if ending == "optimal" and terms.problem.penalty.l1:
+                break  # a rounded kink can leave dust where weights should be zero
             if ending == "optimal" or (ending == "sampled" and is_trusted):
                 self._weights = newton.weights
                 return point
