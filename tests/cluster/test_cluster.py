@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+from unittest import mock
 
 import dask
 import dask.array as da
@@ -23,8 +24,6 @@ import widemargin as wm
 from widemargin.cluster import shards
 from widemargin.cluster.connection import connect
 from widemargin.compute.threads import count_threads
-
-pytestmark = pytest.mark.xdist_group("cluster")
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +89,7 @@ def test_data_frames_with_text_labels(client):
     X, y = samples.classes(1500, 3)
     table = pd.DataFrame(X, columns=list("abcdefgh")).assign(y=np.array(["x", "y", "z"])[y])
     frame = dd.from_pandas(table, 5)
-    frame, table = frame[frame.index >= 400], table[400:]
+    frame, table = frame[frame["a"] > -1], table[table["a"] > -1]  # so that lengths are unknown
     model = wm.LandmarkSVC(8, probability=True, tol=0.01)
     there = clone(model).fit(frame.drop(columns="y"), frame["y"])
     here = model.fit(table.drop(columns="y"), table["y"])
@@ -104,18 +103,11 @@ def test_data_frames_with_text_labels(client):
     assert here.score(frame.drop(columns="y"), frame["y"]) == accuracy
 
 
-def test_what_travels_does_not_grow_with_the_rows(client, monkeypatch):
-    def largest_reply(n_rows):
-        sizes, add_all = [], shards._add_all
-        with monkeypatch.context() as patch:
-            patch.setattr(
-                shards, "_add_all", lambda all: sizes.append(len(pickle.dumps(all))) or add_all(all)
-            )
-            X = da.random.default_rng(0).normal(size=(n_rows, 6), chunks=(n_rows // 4, 6))
-            wm.LinearSVC().fit(X, X[:, 0] > X[:, 1] ** 2)
-        return max(sizes)
-
-    assert largest_reply(200_000) < 3000
+def test_only_small_sums_travel(client):
+    X = da.random.default_rng(0).normal(size=(200_000, 6), chunks=(50_000, 6))
+    with mock.patch.object(shards, "_add_all", wraps=shards._add_all) as spy:
+        wm.LinearSVC(loss="hinge").fit(X, X[:, 0] > X[:, 1] ** 2)
+    assert max(len(pickle.dumps(call.args)) for call in spy.call_args_list) < 3000
 
 
 def test_bad_partitions_are_named(client):

@@ -56,7 +56,7 @@ def solve_on_partitions(
         )
 
     with progress_bar(type(model).__name__, model._gap, shown=bool(model.verbose)) as progress:
-        return run_each(len(goals), solve, model.max_iter, workers, progress, abreast=False)
+        return run_each(len(goals), solve, model.max_iter, workers, progress)
 
 
 def _design(bias: float, partition: Partition, workers: Workers) -> Design:

@@ -31,6 +31,8 @@ GAP_SHARE = 0.1  # of `tol`: about the relative duality gap that the exact model
 _DUAL_ROWS = 8
 # Up to this many rows are always solved on their coordinates, which is exact to the last digits.
 _FEW_ROWS = 1000
+# Problems that share the cache. It is not the number of threads, or the model would depend on that.
+_MOST_ABREAST = 2
 
 
 class Options(NamedTuple):
@@ -80,18 +82,18 @@ class Training:
                 )
                 weights = np.column_stack([duals.coefficients.T @ values, duals.intercepts])
                 return Fitted(weights, duals.solutions)
-            goals, is_here = self.lesson.goals(), isinstance(self.rows, LocalDataset)
+            goals = self.lesson.goals()
+            n_abreast = min(len(goals), _MOST_ABREAST) if isinstance(self.rows, LocalDataset) else 1
 
             def solve(index: int, workers: Workers, run: Run) -> tuple[Vector, Solution]:
                 goal, start = goals[index], None if starts is None else starts[index]
                 if not isinstance(goal, Goal):
                     return np.append(np.zeros(len(self.span)), goal), CONSTANT
-                share = workers.n_threads / self.workers.n_threads
-                return self._from_sums(goal, start, share, workers, run)
+                return self._from_sums(goal, start, 1 / n_abreast, workers, run)
 
             limits = self.options.max_iter, self.workers, progress
             found, solutions = zip(
-                *run_each(len(goals), solve, *limits, abreast=is_here), strict=True
+                *run_each(len(goals), solve, *limits, most_abreast=n_abreast), strict=True
             )
         return Fitted(np.array(found), list(solutions))
 

@@ -53,7 +53,7 @@ class Batch:
             self.max_iter,
             self.workers,
             self.progress,
-            abreast=self.design.pass_cost >= _LEAST_COST_ABREAST,
+            most_abreast=n_problems if self.design.pass_cost >= _LEAST_COST_ABREAST else 1,
         )
 
 
@@ -64,11 +64,11 @@ def run_each(
     workers: Workers,
     progress: Progress | None,
     *,
-    abreast: bool,
+    most_abreast: int = 1,
 ) -> list[Outcome]:
     """Call solve(index, workers, run) for each problem: side by side, or in turn."""
     n_threads = workers.n_threads
-    n_abreast = min(n_threads, n_problems) if abreast else 1
+    n_abreast = min(n_threads, n_problems, most_abreast)
     crew = workers.share(n_abreast, math.inf)
 
     def run_one(index: int) -> Outcome:
