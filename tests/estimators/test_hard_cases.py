@@ -183,3 +183,9 @@ def test_more_than_two_billion_matrix_elements():
 def test_a_kernel_matrix_of_more_than_two_billion_entries():
     X, y = classes(50_000, n_features=2, class_sep=4, flip_y=0, n_clusters_per_class=1)
     assert_optimal(SVC(cache_size=4096).fit(X, y), X, y)
+
+
+def test_a_kernel_that_is_constant_leaves_no_margin():
+    X, y = classes(1300)
+    with pytest.raises(NotSeparableError):
+        NuSVC(kernel="sigmoid", gamma=1e-2).fit(X + 1000, y)

@@ -79,7 +79,7 @@ def _converge_in_single(descent: Descent) -> Status | None:
             return "optimal"
         near = _recompute_near_rows(descent, exact)
         gap, tolerance = descent.active.gap, _tolerance(descent)
-        if gap <= tolerance:
+        if gap <= tolerance > 0:  # a tolerance of zero means no margin, which float64 will report
             return "optimal"
         is_stuck = floor > tolerance and gap > checked_gap / 2
         if stop or is_stuck or floor > _HOPELESS_NOISE * tolerance:
