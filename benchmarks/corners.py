@@ -111,7 +111,7 @@ def _calls(cell, folder):
     def call(make, rows):
         model = _fitted(make, cell.form, cell.n_features, cell.subject.n_classes)
         is_ours, path = make is cell.subject.make, folder / "model"
-        if cell.operation == "explain":  # no peer does, so it stands against their bare scores
+        if cell.operation == "explain":
             margins = partial(widemargin.explain.margins, model, X, y)
             return margins if is_ours else partial(model.decision_function, first(X, rows))
         if cell.operation not in ("save", "load"):
@@ -162,6 +162,20 @@ def summarise(timings, heading, key):
         print(f"| {name} | {len(ratios)} | {mean:.1f} | {min(ratios):.2f} | {below} |")
 
 
+def report(timings):
+    explained = [timing for timing in timings if timing.cell.operation == "explain"]
+    timings = [timing for timing in timings if timing not in explained]
+    summarise(timings, "Estimator", lambda cell: cell.subject.name)
+    summarise(timings, "Operation", lambda cell: cell.operation)
+    summarise(timings, "Input", lambda cell: cell.form)
+    summarise(timings, "Size", lambda cell: f"{cell.n_rows:,} x {cell.n_features:,}")
+    print("\n| Estimator | Operation | Input | Size | Ours, ms | Peer, ms | Peer | Ratio |")
+    print("|---" * 8 + "|")
+    print(*sorted(timings, key=lambda timing: timing.ratio)[:20], sep="\n")
+    if explained:
+        print("\nNo peer explains. Against their bare scores:\n", *explained, sep="\n")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", nargs="+", default=[""], help="estimators that start so")
@@ -183,13 +197,7 @@ def main():
         for cell in cells:
             timings.append(race(cell, Path(folder)))
             print(timings[-1], file=sys.stderr, flush=True)
-    summarise(timings, "Estimator", lambda cell: cell.subject.name)
-    summarise(timings, "Operation", lambda cell: cell.operation)
-    summarise(timings, "Input", lambda cell: cell.form)
-    summarise(timings, "Size", lambda cell: f"{cell.n_rows:,} x {cell.n_features:,}")
-    print("\n| Estimator | Operation | Input | Size | Ours, ms | Peer, ms | Peer | Ratio |")
-    print("|---" * 8 + "|")
-    print(*sorted(timings, key=lambda timing: timing.ratio)[:20], sep="\n")
+    report(timings)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_expit, log_softmax
+from scipy.special import expit, log_expit, log_softmax
 from sklearn.utils import Bunch, check_array
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.metaestimators import available_if
@@ -367,7 +367,14 @@ class LinearClassifier(LinearClassifierBase):
         probabilities : ndarray of shape (n_samples, n_classes)
             In the order of `classes_`.
         """
-        return np.asarray(np.exp(self.predict_log_proba(X)))
+        self._check_fitted()
+        if len(self.classes_) > 2:
+            return np.asarray(np.exp(self.predict_log_proba(X)))
+        scores = self._scores(X)[:, 0]  # two sigmoids add up to one as they are
+        probabilities = np.empty((len(scores), 2))
+        probabilities[:, 0], probabilities[:, 1] = expit(-scores), expit(scores)
+        probabilities[(scores > 0) & (scores < _TIE_BREAK), 1] += _TIE_BREAK
+        return probabilities
 
 
 def _check_weights(coef: Any, intercept: Any, shape: tuple[int, int], prefix: str = "") -> Matrix:
