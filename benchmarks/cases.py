@@ -63,6 +63,7 @@ SUITES = {
         Case("credit_default", "OneClassSVM", {"nu": 0.2}, rows=20_000, held_out=True),
         Case("phishing", "NuSVC", {"nu": 0.2}, held_out=True),
     ],
+    "linear": [Case("a9a", parameters={"kernel": "linear"}, rows=32_561)],
     "quick": [
         Case("clusters", parameters={"C": 1}, rows=12_000),
         Case("clusters", "NuSVC", {"nu": 0.3}, rows=8_000),
