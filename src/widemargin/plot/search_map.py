@@ -107,7 +107,7 @@ def _plain(value: Any) -> float | str:
 def _spell(value: float | str) -> str:
     if isinstance(value, str):
         return short(value, 14)
-    return f"{value:,.0f}" if 100 <= value < 1e7 else f"{value:.3g}"
+    return f"{value:,.0f}" if 100 <= value < 1e6 else f"{value:.3g}"
 
 
 def _levels(column: pd.Series) -> list[Any]:

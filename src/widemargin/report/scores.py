@@ -121,7 +121,7 @@ def certificate(problems: Problems) -> dict[str, Any]:
 
 
 def _objective(value: float) -> str:
-    return f"{value:z,.7g}" if np.isfinite(value) else "unknown"
+    return f"{value:z#,.7g}".removesuffix(".") if np.isfinite(value) else "unknown"
 
 
 def _share(gap: float) -> str:
