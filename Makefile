@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --editable
 # Each worker compiles what the cache still lacks, so many of them would gain little.
 PYTEST := pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
-.PHONY: demo test test-sklearn test-wheel test-git test-oldest lint benchmark
+.PHONY: demo test test-sklearn test-wheel test-git test-oldest lint benchmark figures
 
 demo: $(VENV)/.installed
 	$(BIN)/widemargin demo
@@ -42,6 +42,9 @@ lint: $(VENV)/.installed-dev
 
 benchmark: $(VENV)/.installed-peers
 	$(BIN)/python benchmarks/run.py $(ARGS)
+
+figures: $(VENV)/.installed
+	$(BIN)/python docs/figures/draw.py
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)

@@ -167,8 +167,10 @@ def test_kernels_side_by_side():
         plot.boundary(SVC(kernel="precomputed").fit(X @ X.T, y), X @ X.T, y)
 
 
-def test_importing_the_package_loads_no_pictures():
+def test_only_pictures_load_matplotlib():
     code = (
-        "import sys, widemargin; print([m for m in sys.modules if 'plot' in m or 'explain' in m])"
+        "import sys, widemargin.cli.app; from widemargin import SVC, explain; print(*sys.modules)"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "widemargin.explain" in loaded
+    assert not loaded & {"matplotlib", "jinja2", "xlsxwriter"}

@@ -169,6 +169,7 @@ def test_the_command(path, tmp_path):
     new.drop(columns="Survived").to_csv(data, index=False)
     assert "no column 'Survived'" in refusal("report", model, data, "-o", path)
     assert "replace an input" in refusal("report", model, data, "-o", model)
+    assert "Name it report.html" in refusal("report", model, data, "-o", tmp_path / "old.csv")
     assert path.read_bytes() == before
 
 

@@ -101,6 +101,7 @@ def test_the_formulas_give_the_history_and_the_stored_results(folder, recalculat
     X, y = sample()
     usual = {"C": 2, "learning_rate": 0.01, "decay": 0.02}
     assert_descends_as_the_library(recalculated["three"], standardised(X), y, **usual)
+    assert_descends_as_the_library(recalculated["two"], standardised(X[:, :2]), y, **usual)
     for name in "three", "two", "one":
         for title, stored in cells(folder / f"{name}.xlsx").items():
             found = recalculated[name][title].stack().dropna().to_dict()
@@ -192,9 +193,12 @@ def test_limits_come_with_advice_that_works(tmp_path):
     assert "diverges" in refusal(*command, "--learning-rate", 1e200)
     assert "ends in .xlsx" in refusal(*command, "-o", tmp_path / "svm.csv")
     assert "replace an input" in refusal(*command, "-o", data)
-    with pytest.raises(ValueError, match="at most 20 features, and the columns make 21"):
+    with pytest.raises(
+        ValueError, match=r"at most 20 features, and the columns make 21.*keep='1,2'"
+    ):
         write_workbook(np.random.default_rng(0).normal(size=(9, 21)), y[:9] == "a", path=output)
     assert list(tmp_path.iterdir()) == [data]
-    run(*command)
+    run(*command, "--keep", "V")
     rows = cells(output)["Data"].iloc[FIRST_ROW - 1 :]
+    assert rows[2].tolist() == pytest.approx(X[rows[0].to_numpy(int) - 1, 1])
     assert rows[1].tolist() == np.where(y[rows[0].to_numpy(int) - 1] == "b", "b", "not b").tolist()

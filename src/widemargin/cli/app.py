@@ -157,11 +157,12 @@ def workbook(
     output: options.WorkbookOutput,
     target: options.Target = None,
     positive: options.Positive = None,
+    keep: options.Keep = None,
     drop: options.Drop = None,
     sample: options.Sample = None,
     cost: options.FirstCost = 1.0,
     learning_rate: options.LearningRate = None,
-    steps: options.Steps = 200,
+    steps: options.Steps = 100,
     standardise: options.Standardise = True,
     header: options.Header = None,
     sheet: options.Sheet = None,
@@ -178,7 +179,8 @@ def workbook(
     with reporting(data):
         from widemargin.cli.workbook import run_workbook
 
-        choices: dict[str, Any] = {"positive": positive, "drop": drop, "sample": sample, "C": cost}
+        choices: dict[str, Any] = {"positive": positive, "keep": keep, "drop": drop}
+        choices |= {"sample": sample, "C": cost}
         choices |= {"learning_rate": learning_rate, "steps": steps, "standardise": standardise}
         run_workbook(data, target, output, options.for_reading(context), choices)
 

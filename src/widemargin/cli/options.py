@@ -135,13 +135,14 @@ WorkbookOutput = Annotated[Path, _option(None, "--output", "FILE", "The .xlsx to
 Positive = Annotated[
     str | None, _option(None, "--positive", "LABEL", "The class to set against all the others.")
 ]
+Keep = Annotated[list[str] | None, _option(_COLUMNS, "--keep", "COLUMN", "Use only such columns.")]
 Sample = Annotated[int | None, _option(None, "--sample", "ROWS", "Use this many, at random.")]
 _DESCENT = "Descent (all but the number of steps can be changed in the workbook)"
 FirstCost = Annotated[float, _option(_DESCENT, "-C", "NUMBER", "The cost of each unit of loss: 1.")]
 LearningRate = Annotated[
     float | None, _option(_DESCENT, "--learning-rate", "NUMBER", "Chosen unless given.")
 ]
-Steps = Annotated[int, _option(_DESCENT, "--steps", "NUMBER", "200, or up to 1,000.")]
+Steps = Annotated[int, _option(_DESCENT, "--steps", "NUMBER", "100, or up to 1,000.")]
 Standardise = Annotated[
     bool, _option(_DESCENT, "--standardise/--raw", None, "Scale the columns (the default), or not.")
 ]

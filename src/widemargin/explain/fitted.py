@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, column_or_1d
 from sklearn.utils.validation import _num_samples, check_consistent_length, check_is_fitted
 
-from widemargin.arrays import Array, Indices, Samples
+from widemargin.arrays import Array, Indices, Matrix, Samples
 from widemargin.explain.problems import Problems, read_problems
 from widemargin.tables.estimator import TableSVM
 from widemargin.tables.matrix import as_table
@@ -78,6 +78,18 @@ class Fitted:
     def input_names(self) -> Array | None:
         """The names of the columns that the model was fitted to, if they had any."""
         return getattr((*self.steps, self.problems.svm)[0], "feature_names_in_", None)
+
+    def landmarks(self) -> Matrix | None:
+        """Return the model's landmarks as rows of X, if it has any and the way back is known."""
+        chain = [*self.steps, self.problems.svm]
+        at = next((at for at, step in enumerate(chain) if hasattr(step, "landmarks_")), None)
+        if at is None or not all(hasattr(step, "inverse_transform") for step in chain[:at]):
+            return None
+        points = chain[at].landmarks_
+        points = points.toarray() if sparse.issparse(points) else points
+        for step in reversed(chain[:at]):
+            points = step.inverse_transform(points)
+        return np.asarray(points)
 
     def transform(self, X: Any) -> Samples:
         for step in self.steps:

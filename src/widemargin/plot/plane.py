@@ -26,10 +26,12 @@ class Plane:
     note: str = ""
     is_exact: bool = True  # each row is drawn where the model has that row's score
     is_projected: bool = False
+    landmarks: Matrix | None = None
 
     def window(self) -> Matrix:
         """Return the least and greatest value to show on each axis."""
-        low, high = np.nanmin(self.points, axis=0), np.nanmax(self.points, axis=0)
+        points = self.points if self.landmarks is None else np.vstack([self.points, self.landmarks])
+        low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
         border = np.where(high > low, 0.08 * (high - low), 1.0)
         return np.column_stack([low - border, high + border])
 

@@ -20,6 +20,7 @@ from widemargin.plot.regions import Entries, draw_lines, draw_regions, level_lin
 from widemargin.plot.style import DASHES
 
 _MOST_SLACKS, _MOST_BOLD_RINGS, _MOST_NAMED_CLASSES = 60, 60, 30
+_MOST_LANDMARKS = 100
 _UNDER_ROWS = 2.5  # marks are drawn beneath the rows, so that a crowd of them hides no colour
 
 
@@ -44,6 +45,7 @@ class Scene:
             places, y_name, entries = self._draw_line() if is_flat else self._draw_plane()
         style.frame(self.ax, self.plane.names[0], y_name, self.plane.note)
         entries = self._draw_points(places) + entries + self._draw_rings(places)
+        entries += self._draw_landmarks()
         has_margins = is_flat if is_regression else self.problems.classes is not None
         if slack and has_margins and self.plane.is_exact and self.scores.shape[-1] == 1:
             entries += self._draw_slack(places)
@@ -153,6 +155,18 @@ class Scene:
         look: dict[str, Any] = {"fc": "none", "ec": ink, "lw": line, "zorder": _UNDER_ROWS}
         self._scatter(places[is_ringed], 3.6, gid="support vectors", **look)
         return [(Line2D([], [], ls="", marker="o", ms=9, mfc="none", mec=ink), name)]
+
+    def _draw_landmarks(self) -> Entries:
+        places = self.plane.landmarks
+        if places is None or len(places) > _MOST_LANDMARKS:
+            return []
+        look: dict[str, Any] = {"ls": "", "marker": "*", "ms": 11, "mfc": "white", "mec": INK}
+        # With one feature, they stand along the foot of the picture.
+        is_flat = len(self.ticks) == 1
+        heights = np.full(len(places), 0.04) if is_flat else places[:, 1]
+        frame = self.ax.get_xaxis_transform() if is_flat else self.ax.transData
+        self.ax.plot(places[:, 0], heights, transform=frame, zorder=5, gid="landmarks", **look)
+        return [(Line2D([], [], **look), "landmark")]
 
     def _draw_slack(self, places: Matrix) -> Entries:
         """Join each row that misses its margin to it."""

@@ -114,6 +114,7 @@ def _slice(
     held = [f"{names[place]} = {short(value, 12)}" for place, value in given.items()]
     if n_rest := len(names) - len({*axes, *given}):
         held.append(f"typical values of {n_rest:,} other feature{'s' * (n_rest > 1)}")
+    landmarks = None if held else fitted.landmarks()
     return Plane(
         table.iloc[:, axes].to_numpy(np.float64, na_value=np.nan),
         [names[axis] for axis in axes],
@@ -121,6 +122,7 @@ def _slice(
         to_rows,
         f"A slice at {', '.join(held)}" if held else "",
         is_exact=not held,
+        landmarks=None if landmarks is None else landmarks[:, axes],
     )
 
 

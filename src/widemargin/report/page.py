@@ -1,5 +1,6 @@
 """Gathers the sections, and fills in the template, which escapes every value."""
 
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -7,11 +8,19 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from widemargin.explain.display import count, short, titled
 from widemargin.explain.fitted import Fitted, Rows
 from widemargin.explain.rows import Assessment, assess
-from widemargin.files import PathLike, check_output, replacing_text
+from widemargin.files import FileError, PathLike, check_output, replacing_text
 from widemargin.report.evidence import hardest_rows, rank_features, was_trained_on
 from widemargin.report.figures import MOST_POINTS, draw_figures
 from widemargin.report.scores import certificate, score_sections
 from widemargin.report.wording import describe
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__, ""),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 
 
 def write_report(
@@ -46,9 +55,16 @@ def write_report(
     ...     "Hardest rows" in path.read_text("utf-8")
     True
     """
-    check_output(path)
+    check_page_path(path)
     fitted = Fitted.of(model)
     write_page(fitted, fitted.read(X, y), path, title=title)
+
+
+def check_page_path(path: PathLike, *inputs: PathLike) -> None:
+    """Another ending would hide the page from browsers, and may be that of the user's data."""
+    check_output(path, *inputs)
+    if Path(path).suffix.lower() not in ("", ".htm", ".html"):
+        raise FileError.at(path, "the output is a web page. Name it report.html.")
 
 
 def write_page(
@@ -58,14 +74,7 @@ def write_page(
     assessment = assess(fitted, rows)
     n_rows, table = len(rows.index), fitted.table
     usual = f"Predicting {short(titled(table.target_.name), 80)}" if table else "Model report"
-    environment = Environment(
-        loader=PackageLoader(__package__, ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = environment.get_template("page.html").render(
+    page = _TEMPLATES.get_template("page.html").render(
         gather(fitted, rows, assessment),
         figures=draw_figures(fitted, rows, assessment),
         title=title or usual,

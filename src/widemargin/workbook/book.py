@@ -31,9 +31,10 @@ def write_workbook(
     path: PathLike,
     C: float = 1.0,
     learning_rate: float | None = None,
-    steps: int = 200,
+    steps: int = 100,
     standardise: bool = True,
     positive: Any = None,
+    keep: Names = (),
     drop: Names = (),
     sample: int | None = None,
 ) -> list[str]:
@@ -55,21 +56,21 @@ def write_workbook(
         The cost of each unit of loss.
     learning_rate : float, default=None
         None is a round number with which both descents do well.
-    steps : int, default=200
+    steps : int, default=100
         The number of steps, at most 1,000.
     standardise : bool, default=True
         Whether each feature is given mean 0 and standard deviation 1.
     positive : label, default=None
         The class of y = 1, against all the others. None is the second of two.
-    drop : list of str or int, default=()
-        Columns to leave out, by name or by position from 1.
+    keep, drop : list of str or int, default=()
+        The only columns to use, or those to leave out; by name or by position from 1.
     sample : int, default=None
         Use a random sample of this many rows.
 
     Returns
     -------
     left_out : list of str
-        The columns that are not in the workbook, each with the reason.
+        The columns that the workbook cannot use, each with the reason.
 
     Examples
     --------
@@ -81,8 +82,8 @@ def write_workbook(
     []
     """
     _check_options(path, C, learning_rate, steps, sample)
-    lesson, content = read_lesson(X, y, positive=positive, drop=drop, sample=sample), io.BytesIO()
-    book = Workbook(content, {"in_memory": True})
+    lesson = read_lesson(X, y, positive=positive, keep=keep, drop=drop, sample=sample)
+    book = Workbook(content := io.BytesIO(), {"in_memory": True})
     try:
         with np.errstate(all="ignore"):  # both branches of each IF are computed
             _fill(book, lesson, float(C), learning_rate, int(steps), standardise)
@@ -113,7 +114,7 @@ def _check_options(path: PathLike, C: Any, rate: Any, steps: Any, sample: Any) -
 def _fill(book: Any, lesson: Lesson, C: float, rate: float | None, steps: int, scale: bool) -> None:
     overview = Overview(Sheet(book, "Overview"), lesson, C, scale)
     data = DataSheet(Sheet(book, "Data"), lesson, overview.classes, overview.is_scaled)
-    X = data.features()
+    X = data.features.value
     schedule, shown = overview.write_schedule(rate or choose_rate(X, lesson.signs, C, steps), steps)
     paths, models = {}, {}
     for key, loss, add in zip(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from widemargin.arrays import Matrix, Vector
+from widemargin.arrays import Vector
 from widemargin.workbook.formulas import Formula, call, score
 from widemargin.workbook.lesson import Feature, Lesson
 from widemargin.workbook.losses import HINGE, LOG_LOSS, sigmoid
@@ -25,7 +25,7 @@ class Verdicts(NamedTuple):
 
 
 class DataSheet:
-    """Writes groups of columns from left to right. `y` and `x` are the named ranges."""
+    """Writes groups of columns from left to right. `y`, `x` and `features` are named ranges."""
 
     def __init__(
         self, sheet: Sheet, lesson: Lesson, classes: list[Formula], is_scaled: Formula
@@ -53,6 +53,9 @@ class DataSheet:
         self._features = [self._add_scaled(cells, is_scaled) for cells in given]
         self.y = sheet.name("y", *self._signs)
         self.x = [sheet.name(n, *cells) for n, cells in zip(names, self._features, strict=True)]
+        corners = self._features[0][0], self._features[-1][-1]
+        values = np.column_stack([each.value for each in self.x])
+        self.features = Formula(sheet.name("features", *corners).text, values)
         sheet.page.set_column(0, 0, 7)
         sheet.page.set_column(1, 1, 16)
         sheet.page.freeze_panes(_FIRST, 2)
@@ -119,10 +122,6 @@ class DataSheet:
 
     def _highlight(self, cells: list[Cell]) -> None:
         self._sheet.mark(cells, {"type": "cell", "criteria": ">", "value": 0}, bg_color="#D9EAF4")
-
-    def features(self) -> Matrix:
-        """Return what the models read, as a matrix."""
-        return np.column_stack([each.value for each in self.x])
 
 
 def _sign(label: Formula, classes: list[Formula]) -> Formula:

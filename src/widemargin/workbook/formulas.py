@@ -45,6 +45,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "MAX": lambda *values: _joined(values).max(),
     "MEDIAN": lambda *values: np.median(values),
     "MIN": lambda *values: _joined(values).min(),
+    "MMULT": np.matmul,
     "NA": lambda: np.nan,
     "ROWS": len,
     "SQRT": np.sqrt,
@@ -53,6 +54,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "SUMPRODUCT": np.sum,
     "SUMSQ": lambda cells: np.square(cells).sum(),
     "TANH": np.tanh,
+    "TRANSPOSE": np.transpose,
 }
 
 

@@ -13,7 +13,7 @@ from widemargin.estimators.linear_classifier import LinearClassifier
 from widemargin.explain.display import short, titled
 from widemargin.explain.fitted import sample as sample_rows
 from widemargin.tables.cells import spell
-from widemargin.tables.columns import Column, Kind, choose_columns
+from widemargin.tables.columns import Column, choose_columns
 from widemargin.tables.matrix import as_table, part_names, to_matrix
 from widemargin.tables.names import Names, find_columns, list_names
 from widemargin.tables.target import Target, target_column
@@ -44,10 +44,12 @@ class Lesson:
     left_out: list[str]
 
 
-def read_lesson(X: Any, y: Any, *, positive: Any, drop: Names, sample: int | None) -> Lesson:
+def read_lesson(
+    X: Any, y: Any, *, positive: Any, keep: Names, drop: Names, sample: int | None
+) -> Lesson:
     table = as_table(X)
     column = target_column(table, y, None)
-    dropped: dict[str, Kind] = dict.fromkeys(find_columns(drop, list(table.columns)), "unused")
+    dropped = set(find_columns(drop, list(table.columns)))
     if column.name in dropped:
         raise ValueError(f"{column.name!r} is the target, so it cannot be dropped.")
     target = _learn_classes(column)
@@ -60,8 +62,11 @@ def read_lesson(X: Any, y: Any, *, positive: Any, drop: Names, sample: int | Non
             f"there are {len(kept):,}. Take a random sample, as with `sample=500`."
         )
     classes, signs = _two_classes(target, labels[kept], positive)
-    table = table.drop(columns=column.name, errors="ignore").iloc[kept]
-    columns = choose_columns(table, dropped)
+    wanted = dict.fromkeys(find_columns(keep, list(table.columns)) or table.columns)
+    table = table[[name for name in wanted if name != column.name and name not in dropped]].iloc[
+        kept
+    ]
+    columns = choose_columns(table, {})
     features = _features(table, columns, getattr(X, "attrs", {}).get("missing", ()))
     left_out = [
         f"{short(titled(each.name))} ({why})" for each in columns if (why := _why_unused(each))
@@ -120,10 +125,12 @@ def _chosen_parts(column: Column) -> list[int]:
 def _features(table: pd.DataFrame, columns: list[Column], missing: Any) -> list[Feature]:
     used = [(column, _chosen_parts(column)) for column in columns if not _why_unused(column)]
     if (n_features := sum(len(parts) for _, parts in used)) > MOST_FEATURES:
-        widest = max(used, key=lambda each: len(each[1]))[0]
+        some = ",".join(
+            column.name for column, _ in sorted(used, key=lambda each: len(each[1]))[:2]
+        )
         raise ValueError(
             f"a workbook holds at most {MOST_FEATURES} features, and the columns make "
-            f"{n_features:,}. Leave some out, as with `drop={widest.name!r}`."
+            f"{n_features:,}. Choose some, as with `keep={some!r}`."
         )
     features = []
     for column, parts in used:

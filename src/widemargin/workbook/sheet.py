@@ -82,7 +82,8 @@ class Sheet:
 
     def local(self, formula: Formula) -> str:
         """Return a formula as it is typed on this sheet."""
-        return f"={formula.text.replace(self._prefix, '')}"
+        text = f"={formula.text.replace(self._prefix, '')}"
+        return f"{{{text}}}" if "TRANSPOSE" in text else text  # which needs an array formula
 
     def span(self, *cells: Cell, is_fixed: bool = True) -> Formula:
         """Return a reference to one cell, or to a run of them. If fixed, copies keep it."""

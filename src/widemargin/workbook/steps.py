@@ -8,6 +8,7 @@ from widemargin.workbook.losses import HINGE, Loss
 from widemargin.workbook.sheet import Cell, Sheet
 
 _BAND = 4
+_MOST_SPELT_OUT = 2  # with more features, a matrix product is shorter, and twice as fast
 
 
 class Schedule(NamedTuple):
@@ -75,7 +76,11 @@ def _write_step(
     number = sheet.put(row, 0, step)
     [rate] = put(1, [schedule.rate / (1 + schedule.decay * number)], "rate")
     weights = put(7, given)
-    margins, w = data.y * score([*weights], data.x), sheet.span(*weights[:-1], is_fixed=False)
+    w = sheet.span(*weights[:-1], is_fixed=False)
+    if len(data.x) <= _MOST_SPELT_OUT:
+        margins = data.y * score([*weights], data.x)
+    else:
+        margins = data.y * (call("MMULT", data.features, call("TRANSPOSE", w)) + weights[-1])
     total, penalty = put(2, [call("SUMPRODUCT", loss.cost(margins)), call("SUMSQ", w) / 2])
     objective, _ = put(4, [cost * total + penalty, width(w)], "decimal right")
     pulls = loss.pull(margins)
