@@ -100,9 +100,7 @@ def descent(
     plane = choose_plane(fitted, shown, features)
     models = replay(fitted.problems.svm, rows, max(_MOST_TRACED_STEPS, max_frames))
     steps = np.array(list(models))[spaced(0, len(models) - 1, max_frames)].tolist()
-    stage, *others = axes = style.make_axes(ax, 1 if isinstance(ax, Axes) else 2)
-    if ax is None:
-        stage.figure.set_size_inches(8.6, 4.0)  # type: ignore[union-attr]
+    stage, *others = axes = style.make_axes(ax, 1 if isinstance(ax, Axes) else 2, plane.ratio())
     if plane.is_projected:  # along the last model's scores, which the earlier ones do not share
         plane = replace(
             plane, is_exact=False, note="", names=[f"final {plane.names[0]}", *plane.names[1:]]
@@ -141,6 +139,7 @@ def _draw_trace(ax: Axes, fitted: Fitted, rows: Rows, models: dict[int, Any]) ->
     if steps[-1] > 5 * _EVEN_STEPS:  # most happens early
         ax.set_xscale("symlog", linthresh=_EVEN_STEPS)
         ax.xaxis.set_minor_locator(NullLocator())
+        ax.set_xticks([0, 5, *np.outer(10 ** np.arange(1, 7), [1, 3]).ravel()])
         ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.set_xlim(0, 1.05 * steps[-1] or 1)
     if isinstance(problems, KernelProblems):

@@ -60,7 +60,7 @@ def losses(
         raise ValueError(f"There is no loss {unknown[0]!r}. Choose from {list(_LOOKS)}.")
     if against not in ("margin", "score"):
         raise ValueError(f'against must be "margin" or "score", not {against!r}.')
-    [ax] = style.make_axes(ax, height=3.8)
+    [ax] = style.make_axes(ax, ratio=0.5)
     x = np.sort(np.append(np.linspace(-3, 3, 241), [-1e-9, 1e-9]))  # the 0-1 loss jumps at zero
     labels: dict[int, Any] = {1: "-"} if against == "margin" else {1: "-", -1: DASHES}
     entries = []

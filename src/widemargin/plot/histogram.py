@@ -60,7 +60,7 @@ def margins(model: Any, X: Any, y: Any = None, *, bins: int = 40, ax: Axes | Non
     tables = {name: assess(each, each.read(X, y)).table for name, each in models.items()}
     if len({each.problems.task for each in models.values()}) > 1:
         raise ValueError("The models must be of one kind: all classifiers, or all regressors.")
-    [ax] = style.make_axes(ax, height=3.8)
+    [ax] = style.make_axes(ax, ratio=0.5)
     draw_histogram(ax, next(iter(models.values())).problems, tables, bins)
     return ax
 

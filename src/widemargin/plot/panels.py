@@ -78,7 +78,7 @@ def boundary(
         if len(rows.index) > max_points:
             rows = rows.take(sample(len(rows.index), max_points))
         scenes.append((fitted, rows, choose_plane(fitted, rows, features, at)))
-    axes = style.make_axes(ax, len(scenes), 3.6 if len(scenes[0][2].names) == 1 else 5.2)
+    axes = style.make_axes(ax, len(scenes), scenes[0][2].ratio())
     legend: dict[tuple[str, int], Any] = {}
     for panel, name, (fitted, rows, plane) in zip(axes, several or [None], scenes, strict=True):
         entries = Scene(panel, fitted, rows, plane).draw(slack=slack)

@@ -35,6 +35,16 @@ class Plane:
         border = np.where(high > low, 0.08 * (high - low), 1.0)
         return np.column_stack([low - border, high + border])
 
+    def true_ratio(self) -> float | None:
+        """Return height over width if the axes are of like size. Right angles then look right."""
+        sizes = np.ptp(self.window(), axis=1)
+        is_alike = len(sizes) == 2 and not self.note and 0.6 < sizes[0] / sizes[1] < 2
+        return float(sizes[1] / sizes[0]) if is_alike else None
+
+    def ratio(self) -> float:
+        """Return the height over width that suits the picture."""
+        return self.true_ratio() or (0.5 if len(self.names) == 1 else 0.75)
+
     def survey(self, problems: Problems) -> tuple[list[Vector], Array]:
         """Return the ticks of a fine grid, and its scores as [y, x, problem] or [x, problem].
 

@@ -32,7 +32,8 @@ class Scene:
         self.labels: Indices = assessment.sides
         self.roles: Indices = self.table["role"].cat.codes.to_numpy()
         self.ticks, self.scores = plane.survey(fitted.problems)
-        self.size = float(np.clip(330 / np.sqrt(len(self.table)), 7, 36))
+        inches = ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi
+        self.size = float(np.clip(66 * min(inches, 5) / np.sqrt(len(self.table)), 7, 36))
         self.target = short(titled(fitted.table.target_.name)) if fitted.table else "target"
 
     def draw(self, *, slack: bool = True) -> Entries:
@@ -57,11 +58,8 @@ class Scene:
         return self.plane.points, self.plane.names[1], entries
 
     def _set_window(self) -> None:
-        """Axes of like size get one scale, so that right angles look right."""
         self.ax.set_ylim(*self.ticks[1][[0, -1]])
-        width, height = map(np.ptp, self.ticks)
-        is_square = 0.6 < width / height < 2 and not self.plane.note
-        self.ax.set_aspect("equal" if is_square else "auto")
+        self.ax.set_aspect("equal" if self.plane.true_ratio() else "auto")
 
     def _draw_line(self) -> tuple[Matrix, str, Entries]:
         """Two classes sit at -1 and 1, under the score's curve. More have a level each."""

@@ -33,14 +33,15 @@ def tint(shade: str, strength: float) -> tuple[float, ...]:
     return tuple(1 - strength * (1 - part) for part in to_rgb(shade))
 
 
-def make_axes(ax: Any, count: int = 1, height: float = 4.6) -> list[Axes]:
-    """Return the given Axes, or those of a new figure."""
+def make_axes(ax: Any, count: int = 1, ratio: float = 0.62) -> list[Axes]:
+    """Return the given Axes, or those of a new figure, each about `ratio` as high as wide."""
     if ax is None:
         from matplotlib import pyplot  # which picks a back end, so only when it is needed
 
         n_columns = count if count <= 4 else 3
         n_rows = -(-count // n_columns)
-        size = (6.4, height) if count == 1 else (3.4 * n_columns + 0.4, 3.1 * n_rows + 0.6)
+        width = 5.7 if count == 1 else 3.5 if count == 2 else 3.1  # in inches, without the labels
+        size = (width + 0.7) * n_columns, (min(ratio * width, 4.2) + 0.75) * n_rows + 0.35
         figure = pyplot.figure(figsize=size, layout="constrained")
         return [figure.add_subplot(n_rows, n_columns, at + 1) for at in range(count)]
     axes = list(np.ravel(ax))
