@@ -14,7 +14,7 @@ from sklearn.datasets import make_classification, make_friedman1
 from widemargin import SVC, SVR, LinearSVC, TableSVM
 from widemargin.report import page, write_report
 
-N_ROWS, N_TRAINED = 100_000, 10_000
+N_ROWS, N_TRAINED = 100_000, 5_000
 
 
 def classes(n_classes, n_features=20):
@@ -30,7 +30,7 @@ def table():
 
 CASES = {
     "SVC, 20 features": (SVC(), lambda: classes(2)),
-    "SVC, 300 features": (SVC(), lambda: classes(2, 300)),
+    "SVC, 200 features": (SVC(), lambda: classes(2, 200)),
     "SVC, 20 classes": (SVC(), lambda: classes(20)),
     "SVR": (SVR(), lambda: make_friedman1(N_ROWS + N_TRAINED, noise=1, random_state=0)),
     "TableSVM": (TableSVM(C=1, gamma=0.05), table),
@@ -52,6 +52,7 @@ def run(name, path, repeats):
     X, y = make()
     model.fit(X[:N_TRAINED], y[:N_TRAINED])
     X, y = X[N_TRAINED:], y[N_TRAINED:]
+    write_report(model, X[:1000], y[:1000], path=path)  # a warm-up
     predict = least_seconds(lambda: model.predict(X), repeats + 1)
     with mock.patch.object(page, "draw_figures", return_value={}):
         undrawn = least_seconds(lambda: write_report(model, X, y, path=path), repeats)
@@ -65,7 +66,7 @@ def run(name, path, repeats):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), metavar="CASE")
-    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=1)
     arguments = parser.parse_args()
     print(describe_machine())
     print(

@@ -128,6 +128,7 @@ def descent(
         style.share_legend(axes, entries)
     figure = stage.get_figure(root=True)
     if ax is None and figure is not None:  # settle the layout once, so that no frame jumps
+        stage.set_anchor("N")  # or the layout may leave its title no room
         figure.draw_without_rendering()
         figure.set_layout_engine("none")
     return Descent(figure, show, steps)
