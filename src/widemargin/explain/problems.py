@@ -119,12 +119,40 @@ class Problems:
         return int(problem)
 
 
-class KernelProblems(Problems):
+class _Expansions(Problems):
+    """Each score is a weighted sum of kernel values."""
+
     vectors: Vectors
 
     def __init__(self, svm: Any) -> None:
         super().__init__(svm)
         self.scheme, self.widths, self.tolerance = svm._scheme, svm.margin_, max(svm.tol, 1e-9)
+
+    def scores(self, features: Samples) -> Matrix:
+        return np.asarray(self.svm._in_batches(features, self.svm._scores))
+
+    @property
+    def weights(self) -> Any:
+        return getattr(self.svm, "coef_", None)
+
+    def similarities(self, features: Samples) -> Vector:
+        each_alone = sparse.eye_array(len(self.vectors.ids), format="csr")
+        expansion = kernel_choice.expansion(self.svm, each_alone)
+        return np.asarray(self.svm._in_batches(features, expansion.evaluate)[0])
+
+
+class LandmarkProblems(_Expansions):
+    """Its vectors need not be rows, and it keeps no row's alpha."""
+
+    def __init__(self, svm: Any) -> None:
+        super().__init__(svm)
+        ids = np.arange(svm.landmarks_.shape[0])
+        self.vectors = Vectors("landmark", ids, svm.landmarks_, None, svm._weights())
+
+
+class KernelProblems(_Expansions):
+    def __init__(self, svm: Any) -> None:
+        super().__init__(svm)
         labels = np.repeat(np.arange(len(svm.n_support_)), svm.n_support_)
         points = svm.support_vectors_ if kernel_choice.is_named(svm.kernel) else None
         own = None if self.classes is None else labels
@@ -135,20 +163,8 @@ class KernelProblems(Problems):
             above, below = svm._memory.checkpoints[0].levels
             self.epsilon = max(float(above - below) / 2, 0.0)
 
-    def scores(self, features: Samples) -> Matrix:
-        return np.asarray(self.svm._in_batches(features, self.svm._scores))
-
     def unit(self, targets: Vector) -> float:
         return min(1.0, float(np.ptp(targets))) or 1.0
-
-    @property
-    def weights(self) -> Any:
-        return getattr(self.svm, "coef_", None)
-
-    def similarities(self, features: Samples) -> Vector:
-        each_alone = sparse.eye_array(len(self.vectors.ids), format="csr")
-        expansion = kernel_choice.expansion(self.svm, each_alone)
-        return np.asarray(self.svm._in_batches(features, expansion.evaluate)[0])
 
 
 class LinearProblems(Problems):
@@ -210,7 +226,7 @@ def read_problems(svm: Any) -> Problems:
     for kind, view in (KernelMachine, KernelProblems), (LinearMachine, LinearProblems):
         if isinstance(svm, kind):
             check_is_fitted(svm)
-            return view(svm)
+            return LandmarkProblems(svm) if hasattr(svm, "landmarks_") else view(svm)
     raise TypeError(
         "Expected one of widemargin's models, or a Pipeline or search that ends in one; got "
         f"{type(svm).__module__}.{type(svm).__name__}. For another library's linear model, pass "

@@ -26,7 +26,7 @@ def replay(svm: Any, rows: Rows, at_most: int) -> dict[int, Any]:
             for step in spaced(0, len(history.objective) - 1, at_most).tolist()
         }
     if not svm.solutions_:
-        raise ValueError("This model was chosen by hand, so it took no steps.")
+        raise ValueError("This model was chosen by hand or compressed, so it took no steps.")
     if len(rows.index) > MOST_REPLAYED_ROWS:
         raise ValueError(
             f"The fit is replayed step by step, on at most {MOST_REPLAYED_ROWS:,} rows; got "

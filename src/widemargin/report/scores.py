@@ -9,7 +9,7 @@ import pandas as pd
 from widemargin.arrays import Indices
 from widemargin.explain.display import short
 from widemargin.explain.fitted import Fitted, Rows
-from widemargin.explain.problems import Problems
+from widemargin.explain.problems import LandmarkProblems, Problems
 from widemargin.explain.rows import Assessment
 from widemargin.report.wording import number, numbers
 from widemargin.tables.scores import Outcome, summarise
@@ -117,7 +117,8 @@ def certificate(problems: Problems) -> dict[str, Any]:
         for at in (order[:_MOST_LISTED] if len(order) > _MOST_LISTED else sorted(order))
     ]
     statuses = Counter(each.status for each in solutions)
-    return {"lines": lines, "statuses": statuses, "n_problems": len(solutions)}
+    found = {"lines": lines, "statuses": statuses, "n_problems": len(solutions)}
+    return found | {"has_landmarks": isinstance(problems, LandmarkProblems)}
 
 
 def _objective(value: float) -> str:

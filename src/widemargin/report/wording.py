@@ -47,6 +47,8 @@ def describe(fitted: Fitted) -> list[str]:
     if "loss" in settings:
         facts.append(f"{problems.loss.replace('_', ' ').removesuffix(' loss')} loss")
     has_gamma = isinstance(kernel, str) and kernel not in ("linear", "precomputed")
+    if settings.get("sigma"):
+        settings["gamma"] = svm.gamma_
     for name in "C", "alpha", "nu", *["gamma"] * has_gamma, "epsilon":
         if (value := settings.get(name)) is not None:
             facts.append(f"{name} = {value if isinstance(value, str) else number(value)}")
