@@ -26,6 +26,8 @@ from widemargin import (
     TableSVM,
     datasets,
     explain,
+    load,
+    save,
 )
 
 
@@ -157,6 +159,14 @@ def test_the_tube(model):
     assert set(table["role"][table["alpha"].between(1e-6, 1 - 1e-6)]) == {"on tube"}
     backwards = explain.margins(model, X[::-1], y[::-1])
     assert backwards["alpha"].tolist() == pytest.approx(table["alpha"][::-1].tolist(), abs=1e-6)
+
+
+def test_a_saved_models_tube_is_found_again(tmp_path):
+    X, y = samples.curve(150)
+    save(model := NuSVR(nu=0.3).fit(X, y), tmp_path / "model.wm")
+    found, expected = (explain.margins(each, X, y) for each in (load(tmp_path / "model.wm"), model))
+    assert found["slack"].tolist() == pytest.approx(expected["slack"].tolist(), abs=1e-3)
+    assert found["alpha"].tolist() == expected["alpha"].tolist()
 
 
 def test_one_class():

@@ -12,7 +12,7 @@ from sklearn.utils import _safe_indexing, column_or_1d
 from sklearn.utils.validation import _num_samples, check_consistent_length, check_is_fitted
 
 from widemargin.arrays import Array, Indices, Matrix, Samples
-from widemargin.explain.problems import Problems, read_problems
+from widemargin.explain.problems import KernelProblems, Problems, read_problems
 from widemargin.tables.estimator import TableSVM
 from widemargin.tables.matrix import as_table
 
@@ -119,6 +119,8 @@ class Fitted:
         if not is_known.any():
             raise ValueError("no row has a value for the target.")
         rows = Rows(X, self.transform(X), y, index, weights)
+        if self.problems.task == "regression" and isinstance(self.problems, KernelProblems):
+            self.problems.find_tube(rows.features, y)
         return rows if is_known.all() else rows.take(np.flatnonzero(is_known))
 
     def labels(self, y: Any) -> Indices:

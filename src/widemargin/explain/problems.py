@@ -159,9 +159,15 @@ class KernelProblems(_Expansions):
         self.vectors = Vectors("support vector", svm.support_, points, own, svm._weights())
         if self.task == "outliers":  # whose intercept is moved by up to the tolerance
             self.tolerance *= 2 * min(1.0, float(self.vectors.coefficients.sum()))
-        elif self.task == "regression" and hasattr(svm, "nu"):
+        elif self.task == "regression" and hasattr(svm, "nu") and hasattr(svm, "_memory"):
             above, below = svm._memory.checkpoints[0].levels
             self.epsilon = max(float(above - below) / 2, 0.0)
+
+    def find_tube(self, features: Samples, targets: Vector) -> None:
+        """A NuSVR's file lacks its tube. It is the one that leaves a share nu of the rows outside."""
+        if hasattr(self.svm, "nu") and not hasattr(self.svm, "_memory"):
+            errors = np.abs(targets - self.scores(features)[:, 0])
+            self.epsilon = float(np.quantile(errors, 1 - self.svm.nu, method="inverted_cdf"))
 
     def unit(self, targets: Vector) -> float:
         return min(1.0, float(np.ptp(targets))) or 1.0
