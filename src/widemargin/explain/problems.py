@@ -164,7 +164,7 @@ class KernelProblems(_Expansions):
             self.epsilon = max(float(above - below) / 2, 0.0)
 
     def find_tube(self, features: Samples, targets: Vector) -> None:
-        """A NuSVR's file lacks its tube. It is the one that leaves a share nu of the rows outside."""
+        """A NuSVR's file lacks its tube. It is the one with a share nu of the rows outside."""
         if hasattr(self.svm, "nu") and not hasattr(self.svm, "_memory"):
             errors = np.abs(targets - self.scores(features)[:, 0])
             self.epsilon = float(np.quantile(errors, 1 - self.svm.nu, method="inverted_cdf"))

@@ -29,6 +29,7 @@ def boundary(
     at: Mapping[Any, Any] | None = None,
     lines: Any = (),
     slack: bool = True,
+    rings: bool = True,
     max_points: int = 1500,
     ax: Any = None,
 ) -> Any:
@@ -53,6 +54,8 @@ def boundary(
         each axis, or a fitted model of two classes.
     slack : bool, default=True
         Whether to join each row that misses its margin to it, if there are at most 60.
+    rings : bool, default=True
+        Whether to ring the support vectors.
     max_points : int, default=1500
         Of more rows than this, a random sample is drawn.
     ax : Axes, or one for each model, default=None
@@ -81,7 +84,7 @@ def boundary(
     axes = style.make_axes(ax, len(scenes), scenes[0][2].ratio())
     legend: dict[tuple[str, int], Any] = {}
     for panel, name, (fitted, rows, plane) in zip(axes, several or [None], scenes, strict=True):
-        entries = Scene(panel, fitted, rows, plane).draw(slack=slack)
+        entries = Scene(panel, fitted, rows, plane).draw(slack=slack, rings=rings)
         entries += draw_overlay(panel, plane, lines) if len(lines) else []
         names = [text for _, text in entries]  # a class may be called "margin"
         legend |= {(text, names[:n].count(text)): look for n, (look, text) in enumerate(entries)}

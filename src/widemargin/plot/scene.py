@@ -36,7 +36,7 @@ class Scene:
         self.size = float(np.clip(66 * min(inches, 5) / np.sqrt(len(self.table)), 7, 36))
         self.target = short(titled(fitted.table.target_.name)) if fitted.table else "target"
 
-    def draw(self, *, slack: bool = True) -> Entries:
+    def draw(self, *, slack: bool = True, rings: bool = True) -> Entries:
         """Return the legend's entries."""
         is_flat, is_regression = len(self.ticks) == 1, self.problems.task == "regression"
         self.ax.set_xlim(*self.ticks[0][[0, -1]])
@@ -45,7 +45,8 @@ class Scene:
         else:
             places, y_name, entries = self._draw_line() if is_flat else self._draw_plane()
         style.frame(self.ax, self.plane.names[0], y_name, self.plane.note)
-        entries = self._draw_points(places) + entries + self._draw_rings(places)
+        entries = self._draw_points(places) + entries
+        entries += self._draw_rings(places) if rings else []
         entries += self._draw_landmarks()
         has_margins = is_flat if is_regression else self.problems.classes is not None
         if slack and has_margins and self.plane.is_exact and self.scores.shape[-1] == 1:
