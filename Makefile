@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --editable
 # Each worker compiles what the cache still lacks, so many of them would gain little.
 PYTEST := pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
-.PHONY: demo test test-sklearn test-wheel test-git test-oldest lint benchmark figures
+.PHONY: demo test test-sklearn test-wheel test-git test-oldest lint benchmark figures reference
 
 demo: $(VENV)/.installed
 	$(BIN)/widemargin demo
@@ -45,6 +45,9 @@ benchmark: $(VENV)/.installed-peers
 
 figures: $(VENV)/.installed
 	$(BIN)/python docs/figures/draw.py
+
+reference: $(VENV)/.installed
+	$(BIN)/python docs/reference.py
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
