@@ -8,6 +8,7 @@ python benchmarks/scale.py cluster                   two one-thread workers agai
 
 import argparse
 import pickle
+import time
 from unittest import mock
 
 import numpy as np
@@ -33,11 +34,12 @@ LANDMARK_CASES = {
     "electricity": (10, 300),
     "usps": (10, 500),
 }
-# The official training rows, and LIBSVM's usual parameters for them.
-COMPRESSED = {
-    "ijcnn1": (49_990, {"C": 32, "gamma": 2}, (100, 200, 500)),
-    "a9a": (32_561, {"C": 1, "gamma": "scale"}, (200, 500)),
-}
+# A data set, its official training rows, the model's parameters, and numbers of vectors.
+COMPRESSED = [
+    ("ijcnn1", 49_990, {}, (100, 200)),
+    ("ijcnn1", 49_990, {"C": 32, "gamma": 2}, (100, 200)),
+    ("a9a", 32_561, {}, (200, 500)),
+]
 
 
 def generate(n_rows, seed=0):
@@ -88,21 +90,17 @@ def many_rows(options):
 
 def compression(options):
     print("| Data | Vectors | Compressing | Predicting | Ratio | Accuracy | Agreement |")
-    for name in options.only or COMPRESSED:
-        (n_rows, parameters, counts), stored = (
-            COMPRESSED[name],
-            np.load(f"{options.data}/{name}.npz"),
-        )
+    for name, n_rows, parameters, counts in COMPRESSED:
+        stored = np.load(f"{options.data}/{name}.npz")
         X, y = stored["X"].astype(np.float64), stored["y"]
         exact, test = SVC(**parameters).fit(X[:n_rows], y[:n_rows]), (X[n_rows:], y[n_rows:])
         before, accuracy = best(3, exact.predict, test[0]), exact.score(*test)
-        print(
-            f"| {name} | {len(exact.support_):,} | | {1000 * before:.1f} ms | | {accuracy:.2%} | |"
-        )
+        times = f"| {1000 * before:.1f} ms |"
+        print(f"| {name} {exact} | {len(exact.support_):,} | {times} | {accuracy:.2%} | |")
         for count in counts:
-            found = []
-            seconds = best(1, lambda *all: found.append(compress(*all)), exact, X[:n_rows], count)  # noqa: B023
-            [small] = found
+            began = time.perf_counter()
+            small = compress(exact, X[:n_rows], count)
+            seconds = time.perf_counter() - began
             after = best(3, small.predict, test[0])
             print(
                 f"| | {count} | {seconds:.1f} s | {1000 * after:.1f} ms | {before / after:.1f} | "

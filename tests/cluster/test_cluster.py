@@ -224,3 +224,21 @@ def test_a_killed_worker_changes_nothing(client, monkeypatch):
     model.fit(X, y)
     assert any(replays)
     np.testing.assert_allclose(model.landmark_coef_, calm.landmark_coef_, rtol=1e-6, atol=1e-8)
+
+
+@pytest.mark.parametrize("kind", ["text", "linear", "rbf"])
+def test_a_table_in_partitions(kind):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(500, 2)), columns=["a", "b"]).eval("y = 100 * a + b")
+    if kind == "text":
+        words = rng.integers(1500, size=(500, 12))
+        notes = [" ".join([f"w{n}" for n in row]) for row in words]
+        table = pd.DataFrame(
+            {"note": np.where(table.a > 0, "good ", "bad ") + notes, "y": table.a > 0}
+        )
+    options = {"text": "note"} if kind == "text" else {"kernel": kind, "gamma": 0.01}
+    with dask.config.set(scheduler="synchronous"):
+        model = wm.TableSVM("y", C=1000, landmarks=20, **options).fit(dd.from_pandas(table, 3))
+    assert model.scores_["accuracy" if kind == "text" else "r2"] > 0.95
+    assert model.score(table) > 0.95
+    assert (model.n_rows_, bool(model.landmarks_reason_)) == (500, kind == "rbf")

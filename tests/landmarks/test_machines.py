@@ -85,6 +85,21 @@ def test_rows_that_are_set_aside_still_count(kind, C):
     assert solution.dual_objective <= objective(tighter, X, y) <= solution.primal_objective
 
 
+def test_a_nearly_hard_margin_takes_few_steps():
+    X, y = samples.classes(120)
+    model, exact = LandmarkSVC(C=1e6, **FROM_SUMS).fit(X, y), svm.SVC(C=1e6, tol=1e-7).fit(X, y)
+    assert model.n_iter_ < 150
+    np.testing.assert_allclose(model.decision_function(X), exact.decision_function(X), atol=0.02)
+
+
+def test_nearly_redundant_landmarks_with_a_huge_cost():
+    X = np.random.default_rng(0).uniform(-3, 3, (30_000, 2))
+    y = X[:, 0] * X[:, 1]
+    model = LandmarkSVR(100, C=1000, gamma=0.01, epsilon=0).fit(X, y)
+    assert model.solutions_[0].status == "optimal"
+    assert model.solutions_[0].primal_objective == pytest.approx(objective(model, X, y), rel=1e-5)
+
+
 def test_memory_stays_far_below_the_matrix():
     X, y = samples.classes(100_000)
     model = LandmarkSVC(200, cache_size=5, n_jobs=2).fit(X[:9000], y[:9000])

@@ -65,7 +65,7 @@ class TableSVM(BaseEstimator):
         Values to use rather than to tune. They apply to the scaled features.
     landmarks : int or "auto", default="auto"
         A number fits a `LandmarkSVC` or `LandmarkSVR` with that many, tuned on a sample. 0 is the
-        exact model. "auto" is 1,000 if an exact fit would be too slow, and for a Dask frame.
+        exact model. "auto" is 1,000 if an exact fit would be too slow, or a Dask frame is large.
     max_time : float, default=None
         Seconds for tuning and fitting. If they run out, the best so far is kept, with a warning.
     n_jobs : int, default=None

@@ -54,6 +54,8 @@ def fit_partitions(model: Any, pieces: Sequence[Any]) -> dict[str, Any]:
 
     if not n_rows:
         raise ValueError("the table has a header but no rows.")
+    if n_rows <= _TUNED_ROWS and model.landmarks == "auto":  # the sample would be all of it
+        return _fitted(clone(model).fit(_joined(dask.compute(*pieces))))
     sample = _joined(dask.compute(*on_each(_sample, max(1.0, n_rows / _TUNED_ROWS))))
     small = clone(model).set_params(
         landmarks=0, max_time=model.max_time and _TUNING_SHARE * model.max_time
@@ -79,7 +81,11 @@ def fit_partitions(model: Any, pieces: Sequence[Any]) -> dict[str, Any]:
     small.n_rows_ = sum(dask.compute(*(dask.delayed(len)(part[1]) for part in parts)))
     small.n_unlabelled_, small.n_copies_ = n_rows - small.n_rows_, 0
     small.landmarks_reason_ = "the rows stay on the cluster" if small.kernel_ != "linear" else None
-    return {name: each for name, each in vars(small).items() if name.endswith("_")}
+    return _fitted(small)
+
+
+def _fitted(model: Any) -> dict[str, Any]:
+    return {name: each for name, each in vars(model).items() if name.endswith("_")}
 
 
 def _joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
