@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from widemargin.archive import load, save
-    from widemargin.estimators.bounds import l1_min_c
     from widemargin.estimators.classifiers import SVC, NuSVC
     from widemargin.estimators.export import to_sklearn
     from widemargin.estimators.landmark.compression import compress
     from widemargin.estimators.landmark.features import LandmarkFeatures
     from widemargin.estimators.landmark.machines import LandmarkSVC, LandmarkSVR
-    from widemargin.estimators.linear_classifier import LinearClassifier
-    from widemargin.estimators.linear_svc import LinearSVC
-    from widemargin.estimators.linear_svr import LinearSVR
+    from widemargin.estimators.linear.bounds import l1_min_c
+    from widemargin.estimators.linear.classifier import LinearClassifier
+    from widemargin.estimators.linear.svc import LinearSVC
+    from widemargin.estimators.linear.svr import LinearSVR
     from widemargin.estimators.outliers import OneClassSVM
     from widemargin.estimators.regressors import SVR, NuSVR
     from widemargin.estimators.tuned import SVCCV, SVRCV
@@ -60,14 +60,14 @@ _HOMES = {
     "NuSVR": "estimators.regressors",
     "OneClassSVM": "estimators.outliers",
     "to_sklearn": "estimators.export",
-    "LinearClassifier": "estimators.linear_classifier",
-    "LinearSVC": "estimators.linear_svc",
-    "LinearSVR": "estimators.linear_svr",
+    "LinearClassifier": "estimators.linear.classifier",
+    "LinearSVC": "estimators.linear.svc",
+    "LinearSVR": "estimators.linear.svr",
     "compress": "estimators.landmark.compression",
     "LandmarkFeatures": "estimators.landmark.features",
     "LandmarkSVC": "estimators.landmark.machines",
     "LandmarkSVR": "estimators.landmark.machines",
-    "l1_min_c": "estimators.bounds",
+    "l1_min_c": "estimators.linear.bounds",
     "SVCCV": "estimators.tuned",
     "SVRCV": "estimators.tuned",
     "TableSVM": "tables.estimator",

@@ -16,7 +16,7 @@ from sklearn.utils.validation import _num_samples, check_is_fitted
 from widemargin.arrays import Array, Indices, Matrix, Samples, Vector
 from widemargin.estimators import kernel_choice
 from widemargin.estimators.base import KernelMachine
-from widemargin.estimators.linear_base import LinearMachine
+from widemargin.estimators.linear.base import LinearMachine
 from widemargin.training.multiclass import REST, OneAgainstRest, Scheme, choose_scheme
 
 _SCORES_AT_ONCE = 2**22

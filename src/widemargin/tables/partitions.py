@@ -10,8 +10,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from widemargin.arrays import Indices
-from widemargin.estimators.linear_svc import LinearSVC
-from widemargin.estimators.linear_svr import LinearSVR
+from widemargin.estimators.linear.svc import LinearSVC
+from widemargin.estimators.linear.svr import LinearSVR
 from widemargin.estimators.tuned.walkers import seconds_left
 from widemargin.linear.part import spread_rows
 from widemargin.tables.large import USUAL_LANDMARKS, with_landmarks

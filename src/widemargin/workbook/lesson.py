@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from widemargin.arrays import Array, Matrix, Vector
-from widemargin.estimators.linear_classifier import LinearClassifier
+from widemargin.estimators.linear.classifier import LinearClassifier
 from widemargin.explain.display import short, titled
 from widemargin.explain.fitted import sample as sample_rows
 from widemargin.tables.cells import spell

@@ -11,8 +11,8 @@ from widemargin.cluster.collections import is_dask
 from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.compute.threads import Workers
 from widemargin.estimators.labels import check_two_classes, encode_classes, weigh_classes
-from widemargin.estimators.linear_base import HOPELESS, LinearMachine
-from widemargin.estimators.linear_partitions import solve_on_partitions
+from widemargin.estimators.linear.base import HOPELESS, LinearMachine
+from widemargin.estimators.linear.partitions import solve_on_partitions
 from widemargin.estimators.partitioned import read_training
 from widemargin.estimators.scoring import Classifier
 from widemargin.estimators.validation import check_matrix, check_targets, check_weights

@@ -13,10 +13,10 @@ from sklearn.utils.metaestimators import available_if
 from widemargin.arrays import Matrix
 from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.estimators.labels import find_labels, weigh_classes
-from widemargin.estimators.linear_base import POSITIVE, SHARED_CONSTRAINTS
-from widemargin.estimators.linear_classifier_base import Classes, LinearClassifierBase, Objective
-from widemargin.estimators.linear_docstrings import with_linear_docs
-from widemargin.estimators.linear_partitions import refuse_dask
+from widemargin.estimators.linear.base import POSITIVE, SHARED_CONSTRAINTS
+from widemargin.estimators.linear.classifier_base import Classes, LinearClassifierBase, Objective
+from widemargin.estimators.linear.docstrings import with_linear_docs
+from widemargin.estimators.linear.partitions import refuse_dask
 from widemargin.estimators.validation import CONSTRAINTS, check_matrix, check_targets, check_weights
 from widemargin.linear import subgradient
 from widemargin.linear.design import Design

@@ -9,9 +9,9 @@ from sklearn.utils._param_validation import StrOptions
 from widemargin.arrays import Matrix, Vector
 from widemargin.cluster.collections import is_dask
 from widemargin.cluster.lazy import lazy_on_dask
-from widemargin.estimators.linear_base import SHARED_CONSTRAINTS, UNUSED_CONSTRAINTS, LinearMachine
-from widemargin.estimators.linear_docstrings import with_linear_docs
-from widemargin.estimators.linear_partitions import solve_on_partitions
+from widemargin.estimators.linear.base import SHARED_CONSTRAINTS, UNUSED_CONSTRAINTS, LinearMachine
+from widemargin.estimators.linear.docstrings import with_linear_docs
+from widemargin.estimators.linear.partitions import solve_on_partitions
 from widemargin.estimators.partitioned import read_training
 from widemargin.estimators.scoring import Regressor
 from widemargin.estimators.validation import (

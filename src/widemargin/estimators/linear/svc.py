@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
-from widemargin.estimators.linear_base import HOPELESS, SHARED_CONSTRAINTS, UNUSED_CONSTRAINTS
-from widemargin.estimators.linear_classifier_base import Classes, LinearClassifierBase, Objective
-from widemargin.estimators.linear_docstrings import with_linear_docs
-from widemargin.estimators.linear_partitions import refuse_dask
+from widemargin.estimators.linear.base import HOPELESS, SHARED_CONSTRAINTS, UNUSED_CONSTRAINTS
+from widemargin.estimators.linear.classifier_base import Classes, LinearClassifierBase, Objective
+from widemargin.estimators.linear.docstrings import with_linear_docs
+from widemargin.estimators.linear.partitions import refuse_dask
 from widemargin.estimators.validation import CONSTRAINTS
 from widemargin.linear.design import Design
 from widemargin.linear.losses import CLASSIFICATION_LOSSES

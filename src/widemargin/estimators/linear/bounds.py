@@ -9,7 +9,7 @@ from sklearn.utils._param_validation import StrOptions, validate_params
 
 from widemargin.arrays import Samples, Vector
 from widemargin.estimators.labels import encode_classes
-from widemargin.estimators.linear_base import SHARED_CONSTRAINTS
+from widemargin.estimators.linear.base import SHARED_CONSTRAINTS
 
 # Minus each loss's slope at a margin of zero.
 _PULLS = {"squared_hinge": 2.0, "log": 0.5, "log_loss": 0.5}
