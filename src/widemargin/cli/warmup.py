@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from tqdm import tqdm
 
-from widemargin import SVC, SVCCV, LinearClassifier, LinearSVC, LinearSVR, NuSVR
+from widemargin import SVC, SVCCV, LandmarkSVC, LinearClassifier, LinearSVC, LinearSVR, NuSVR
 from widemargin.arrays import Samples
 from widemargin.cli.messages import say
 
@@ -49,6 +49,7 @@ def _trials() -> Iterator[Trial]:
         yield Trial(SVC(C=1e4, gamma=1e-3, probability=True), shape, 3, _USUAL[:1])
     yield Trial(SVC(), _LONG)
     yield Trial(NuSVR(), _MEDIUM)
+    yield Trial(LandmarkSVC(50), _LONG, 3, _USUAL[:2])
     yield Trial(NuSVR(kernel="linear"), _SPARSE)
     yield Trial(SVC(kernel="precomputed"), Shape(300, 300), types=_USUAL[:2])
     for shape in _SMALL, _MEDIUM, _SPARSE:
