@@ -192,7 +192,7 @@ def test_train_on_a_cluster(client, tmp_path):
     summary = json.loads(run(*words, "-t", "y", "--json", "-o", tmp_path / "m.wm").stdout)
     assert (summary["rows"], summary["unlabelled_rows"], summary["landmarks"]) == (890, 10, 12)
     assert summary["accuracy"] > 0.95
-    assert 170 < summary["held_out_rows"] <= 180
+    assert 140 < summary["held_out_rows"] < 220
     assert (
         "probability_yes"
         in run("predict", tmp_path / "m.wm", tmp_path / "1.parquet", "--proba").stdout
@@ -242,3 +242,16 @@ def test_a_table_in_partitions(kind):
     assert model.scores_["accuracy" if kind == "text" else "r2"] > 0.95
     assert model.score(table) > 0.95
     assert (model.n_rows_, bool(model.landmarks_reason_)) == (500, kind == "rbf")
+
+
+@pytest.mark.parametrize("is_coarse", [False, True])
+def test_copies_are_held_out_together_unless_they_are_chance(is_coarse):
+    rng = np.random.default_rng(0)
+    X = rng.integers(3, size=(150, 2)) if is_coarse else rng.normal(size=(150, 4))
+    y = X[:, 0] == X[:, 1] if is_coarse else rng.random(150) < 0.5
+    table = pd.DataFrame(X).rename(columns="x{}".format).assign(y=y)
+    table = pd.concat([table] * 5, ignore_index=True).assign(id=range(750))
+    with dask.config.set(scheduler="synchronous"):
+        model = wm.TableSVM("y", C=100, gamma=9, landmarks=150).fit(dd.from_pandas(table, 3))
+    assert model.score(table) > 0.99
+    assert model.scores_["accuracy"] > 0.99 if is_coarse else model.scores_["accuracy"] < 0.75

@@ -119,7 +119,8 @@ class _Reader:
 
         labels, classes = pd.factorize(partition.targets)  # which hashes, where NumPy would sort
         check_classification_targets(classes.repeat(3))  # or it warns that they all differ
-        return _Tally(len(partition), classes, np.bincount(labels, partition.weights) + 0.0)
+        totals = np.bincount(labels, partition.weights).astype(np.float64)
+        return _Tally(len(partition), classes, totals)
 
 
 def _merge(tallies: list[_Tally], has_classes: bool) -> tuple[Array | None, Vector]:

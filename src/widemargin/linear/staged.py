@@ -30,8 +30,7 @@ _FEW_ROWS = 30
 # Widths of the rounding, in typical residuals: from nothing, from an earlier fit, and the least.
 _COLD_WIDTH, _WARM_WIDTH, _NARROWEST = 2.5, 0.6, 1e-11
 _NARROWING = 4
-# A sample is done with at a width of this times its scores' noise. The next starts this much wider.
-_NOISE_WIDTHS, _WIDENING = 2.0, 1.0
+_NOISE_WIDTHS = 2.0  # a sample is done with at a width of this times its scores' noise
 _RADIUS = 3.0  # of the near rows, in widths
 _CHEAP_SHARE = 0.15  # of the rows: if no more are near, several widths go between two passes
 # Steps between two passes: until one has borne them out, and afterwards.
@@ -103,7 +102,6 @@ class _Stages:
                 continue
             if loss.has_kink:
                 point = self._follow_kink(is_final=thinning == 1, is_first=not at)
-                self._width *= _WIDENING
             elif thinning > 1:
                 self._approach()
             else:

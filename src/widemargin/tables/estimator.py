@@ -17,7 +17,7 @@ from widemargin.cluster.collections import is_dask
 from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.estimators.validation import CONSTRAINTS
 from widemargin.kernels.functions import KERNEL_NAMES
-from widemargin.tables.columns import Kind, choose_columns
+from widemargin.tables.columns import Column, Kind, choose_columns
 from widemargin.tables.matrix import as_table, in_matrix_order, part_names, to_matrix
 from widemargin.tables.names import Names, find_columns
 from widemargin.tables.partitions import fit_partitions
@@ -187,26 +187,8 @@ class TableSVM(BaseEstimator):
                 raise ValueError("Give a Dask data frame that holds the target, and name that.")
             return self._fit_partitions(X.to_delayed(), y)
         table = as_table(X)
-        header, (target, column) = list(table.columns), self._learn_target(table, y)
-        chosen = {
-            name: kind
-            for option, kind in _OVERRIDES.items()
-            for name in find_columns(getattr(self, option), header)
-        }
-        if chosen.pop(column.name, None):
-            raise ValueError(f"{column.name!r} is the target, so it cannot be dropped or encoded.")
-        y, is_known = target.read(column)
-        table = table.drop(columns=column.name, errors="ignore")
-        if not is_known.all():
-            table, y = table[is_known], y[is_known]
-        if len(y) < LEAST_ROWS:
-            raise ValueError(
-                f"{len(y)} rows are too few to tune and test a model. Give {LEAST_ROWS} or more."
-            )
-        columns = choose_columns(table, chosen)
-        if not any(each.is_used for each in columns):
-            reasons = "".join(f" {each.name!r} is {each.treatment}." for each in columns[:3])
-            raise ValueError(f"no column is left to predict {target.name!r} from.{reasons}")
+        header, n_given = list(table.columns), len(table)
+        target, columns, table, y = self._learn_columns(table, y)
         procedure = Procedure(self, columns, target, to_matrix(table, columns, ()), y)
         result = procedure.run(self.max_time or math.inf)
 
@@ -220,15 +202,36 @@ class TableSVM(BaseEstimator):
         self.best_params_, self.best_score_ = search.best_params_, search.best_score_
         self.cv_results_ = {n: v for n, v in search.cv_results_.items() if not n.endswith("_time")}
         self.baseline_ = trivial_prediction(y, has_classes=target.classes is not None)
-        self.n_rows_, self.n_unlabelled_ = len(y), len(is_known) - len(y)
+        self.n_rows_, self.n_unlabelled_ = len(y), n_given - len(y)
         self.n_copies_, self.n_features_in_ = procedure.n_copies, len(columns)
         self.missing_ = list(getattr(X, "attrs", {}).get("missing", ()))
         self.feature_names_in_ = np.array(table.columns, object)
         return self
 
-    def _learn_target(self, table: Any, y: Any) -> tuple[Target, Any]:
-        column = target_column(table, y, self.target)
-        return Target.learn(column, self.task), column
+    def _learn_columns(self, table: Any, y: Any) -> tuple[Target, list[Column], Any, Array]:
+        """Also return the inputs and the targets of the rows that have one."""
+        header, column = list(table.columns), target_column(table, y, self.target)
+        chosen = {
+            name: kind
+            for option, kind in _OVERRIDES.items()
+            for name in find_columns(getattr(self, option), header)
+        }
+        if chosen.pop(column.name, None):
+            raise ValueError(f"{column.name!r} is the target, so it cannot be dropped or encoded.")
+        target = Target.learn(column, self.task)
+        y, is_known = target.read(column)
+        table = table.drop(columns=column.name, errors="ignore")
+        if not is_known.all():
+            table, y = table[is_known], y[is_known]
+        if len(y) < LEAST_ROWS:
+            raise ValueError(
+                f"{len(y)} rows are too few to tune and test a model. Give {LEAST_ROWS} or more."
+            )
+        columns = choose_columns(table, chosen)
+        if not any(each.is_used for each in columns):
+            reasons = "".join(f" {each.name!r} is {each.treatment}." for each in columns[:3])
+            raise ValueError(f"no column is left to predict {target.name!r} from.{reasons}")
+        return target, columns, table, y
 
     def _fit_partitions(self, pieces: list[Any], target: str | None = None) -> Self:
         self._validate_params()

@@ -9,13 +9,19 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from widemargin.arrays import Indices
+from widemargin.arrays import Array, Indices, Mask, Samples
+from widemargin.compute.fingerprints import fingerprint
+from widemargin.compute.rows import as_rows
+from widemargin.compute.threads import Workers
 from widemargin.estimators.linear.svc import LinearSVC
 from widemargin.estimators.linear.svr import LinearSVR
 from widemargin.estimators.tuned.walkers import seconds_left
 from widemargin.linear.part import spread_rows
+from widemargin.tables.columns import Column
+from widemargin.tables.folds import find_copies
 from widemargin.tables.large import USUAL_LANDMARKS, with_landmarks
-from widemargin.tables.matrix import as_table
+from widemargin.tables.matrix import as_table, to_matrix
+from widemargin.tables.scaling import Scaler
 from widemargin.tables.scores import evaluate
 from widemargin.tables.target import target_column
 
@@ -26,14 +32,32 @@ _ROWS_A_RARE_CLASS = 5  # from each partition, if the sample lacks the class
 _TUNING_SHARE = 0.4  # of the time
 
 
-class _Place(NamedTuple):
-    """Where a partition lies among all the rows, and how thinly they are held out."""
+class _Holdout(NamedTuple):
+    """Holds out one row in every `thinning`: by its inputs, so that its copies go with it."""
 
-    first: int
     thinning: float
+    columns: Sequence[Column]
+    missing: Sequence[str]
+    # In a table of a few coarse columns rows agree by chance, as new rows will. Each goes alone.
+    is_coarse: bool = False
 
-    def held(self, table: pd.DataFrame) -> Indices:
-        return spread_rows(self.first, len(table), self.thinning)
+    @classmethod
+    def suiting(cls, sample: pd.DataFrame, columns: Sequence[Column], n_rows: int) -> "_Holdout":
+        missing = sample.attrs.get("missing", ())
+        X = to_matrix(sample, columns, missing)
+        n_groups = find_copies(X, Scaler.of(columns)).max() + 1
+        is_coarse = n_groups > 2 * len(np.unique(_keys(X)))
+        return cls(max(_LEAST_THINNING, n_rows / _TESTED_ROWS), columns, missing, is_coarse)
+
+    def mask(self, table: pd.DataFrame, places: Indices) -> Mask:
+        """`places` are the rows' positions in the whole table."""
+        X = places[:, np.newaxis] + 1.0 if self.is_coarse else None
+        X = to_matrix(table, self.columns, self.missing) if X is None else X
+        return np.asarray(_keys(X) > 2.0**64 * (1 - 1 / self.thinning))
+
+
+def _keys(X: Samples) -> Array:
+    return fingerprint(as_rows(X), np.arange(X.shape[0]), Workers())
 
 
 def fit_partitions(model: Any, pieces: Sequence[Any]) -> dict[str, Any]:
@@ -44,33 +68,37 @@ def fit_partitions(model: Any, pieces: Sequence[Any]) -> dict[str, Any]:
     pieces = dask.persist(*pieces)
     lengths = np.array(dask.compute(*map(dask.delayed(len), pieces)))
     n_rows, firsts = int(lengths.sum()), np.cumsum(lengths) - lengths
-    thinning = max(_LEAST_THINNING, n_rows / _TESTED_ROWS)
-    places = [_Place(int(first), thinning) for first in firsts]
 
     def on_each(function: Any, *arguments: Any) -> list[Any]:
         shared = dask.delayed(arguments, traverse=False)
-        task = dask.delayed(lambda table, place, shared: function(as_table(table), place, *shared))
-        return [task(pieces[at], places[at], shared) for at in np.flatnonzero(lengths).tolist()]
+        task = dask.delayed(lambda table, first, shared: function(as_table(table), first, *shared))
+        return [
+            task(pieces[at], int(firsts[at]), shared) for at in np.flatnonzero(lengths).tolist()
+        ]
 
     if not n_rows:
         raise ValueError("the table has a header but no rows.")
     if n_rows <= _TUNED_ROWS and model.landmarks == "auto":  # the sample would be all of it
         return _fitted(clone(model).fit(_joined(dask.compute(*pieces))))
-    sample = _joined(dask.compute(*on_each(_sample, max(1.0, n_rows / _TUNED_ROWS))))
-    small = clone(model).set_params(
-        landmarks=0, max_time=model.max_time and _TUNING_SHARE * model.max_time
+    tables, places = zip(
+        *dask.compute(*on_each(_sample, max(1.0, n_rows / _TUNED_ROWS))), strict=True
     )
-    target = small._learn_target(sample, None)[0]
+    sample, limit = _joined(tables), model.max_time and _TUNING_SHARE * model.max_time
+    small = clone(model).set_params(landmarks=0, max_time=limit)
+    target, columns, *_ = small._learn_columns(sample, None)
+    holdout = _Holdout.suiting(sample, columns, n_rows)
+    sample = sample[~holdout.mask(sample, np.concatenate(places))]
     if target.classes is not None:
+        target = small._learn_columns(sample, None)[0]
         sample = _joined([sample, *dask.compute(*on_each(_rare_rows, target))])
     small.fit(sample)
 
     large = _large_model(small, model.landmarks)
-    parts = dask.persist(*on_each(_features, small))
+    parts = dask.persist(*on_each(_features, small, holdout))
     X, y, is_trained = _as_arrays(parts, len(small.get_feature_names_out()))
     seconds = seconds_left(deadline)
     small.estimator_ = large.set_params(max_time=seconds and seconds / 2).fit(X, y, is_trained)
-    held = _joined(dask.compute(*on_each(lambda table, place: table.iloc[place.held(table)])))
+    held = _joined(dask.compute(*(part[3] for part in parts)))
     small.scores_ = evaluate(small, [(small.transform(held), held[small.target_.name])])
     del small.scores_["unlabelled_rows"]
     if "probability" in large.get_params():
@@ -94,22 +122,24 @@ def _joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return table
 
 
-def _sample(table: pd.DataFrame, place: _Place, thinning: float) -> pd.DataFrame:
-    rows = spread_rows(place.first, len(table), thinning)
-    return table.iloc[np.setdiff1d(rows, place.held(table))]
+def _sample(table: pd.DataFrame, first: int, thinning: float) -> tuple[pd.DataFrame, Indices]:
+    rows = spread_rows(first, len(table), thinning)
+    return table.iloc[rows], first + rows
 
 
-def _rare_rows(table: pd.DataFrame, place: _Place, target: Any) -> pd.DataFrame:
+def _rare_rows(table: pd.DataFrame, first: int, target: Any) -> pd.DataFrame:
     labels, is_known = target.read(target_column(table, None, target.name))
     rows = np.flatnonzero(is_known & ~pd.Index(labels).isin(target.classes))
     return table.iloc[rows].groupby(labels[rows].astype(str)).head(_ROWS_A_RARE_CLASS)
 
 
-def _features(table: pd.DataFrame, place: _Place, model: Any) -> tuple[Any, ...]:
-    """Return the features and targets of the rows that have one, and which are not held out."""
-    (y, is_known), is_trained = model.targets(table), np.ones(len(table))
-    is_trained[place.held(table)] = 0.0
-    return model.transform(table)[is_known], y[is_known], is_trained[is_known]
+def _features(table: pd.DataFrame, first: int, model: Any, holdout: _Holdout) -> tuple[Any, ...]:
+    """Return the labelled rows' features and targets, which of them train, and rows to test on."""
+    y, is_known = model.targets(table)
+    is_held = holdout.mask(table, first + np.arange(len(table)))
+    # One row with very many copies must not swamp the client.
+    tested = table[is_held].head(_LEAST_THINNING + int(2 * len(table) / holdout.thinning))
+    return model.transform(table)[is_known], y[is_known], 1.0 - is_held[is_known], tested
 
 
 def _as_arrays(parts: Sequence[Any], n_features: int) -> list[Any]:
