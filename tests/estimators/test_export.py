@@ -10,9 +10,23 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from widemargin import SVC, SVR, NuSVC, NuSVR, OneClassSVM, to_sklearn
+from widemargin import (
+    SVC,
+    SVCCV,
+    SVR,
+    LandmarkSVC,
+    LinearClassifier,
+    LinearSVC,
+    LinearSVR,
+    NuSVC,
+    NuSVR,
+    OneClassSVM,
+    to_sklearn,
+)
 
 ESTIMATORS = [SVC(), NuSVC(nu=0.8), SVR(), NuSVR(), OneClassSVM()]
+# skl2onnx fails on any Pipeline that ends in a LinearSVC, so ONNX gets only the others.
+LINEAR = [LinearSVC(), LinearSVR(), LinearClassifier("log_loss", "l1")]
 
 
 def rbf(X, Z):
@@ -50,7 +64,28 @@ def test_a_precomputed_kernel():
     assert_same_outputs(model, to_sklearn(model), rbf(X + 0.1, X))
 
 
-@pytest.mark.parametrize("estimator", [*ESTIMATORS, SVC(kernel="poly", break_ties=False)], ids=repr)
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        *LINEAR,
+        LinearSVC(multi_class="crammer_singer", fit_intercept=False),
+        SVCCV([1, 4], [0.1], cv=2, preprocessor=StandardScaler()),
+    ],
+    ids=repr,
+)
+def test_linear_models_and_searches(estimator, n_classes):
+    X, y = classes(60, n_classes=n_classes)
+    theirs = to_sklearn(ours := clone(estimator).fit(X, y))
+    assert_same_outputs(ours, theirs, X + 0.1)
+    theirs._validate_params()
+    if hasattr(ours, "predict_proba"):
+        np.testing.assert_allclose(theirs.predict_proba(X), ours.predict_proba(X), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "estimator", [*ESTIMATORS, *LINEAR[1:], SVC(kernel="poly", break_ties=False)], ids=repr
+)
 def test_through_onnx(estimator):
     is_many = not getattr(estimator, "break_ties", True)  # ONNX counts plain votes
     X, y = classes(300, n_classes=4) if is_many else problem_for(estimator, 300)
@@ -67,6 +102,10 @@ def test_what_cannot_be_exported():
     X, y = classes(90, n_classes=3)
     with pytest.raises(NotFittedError):
         to_sklearn(SVC())
+    with pytest.raises(NotFittedError):
+        to_sklearn(SVCCV())
+    with pytest.raises(TypeError, match="no counterpart for LandmarkSVC"):
+        to_sklearn(LandmarkSVC())
     with pytest.raises(TypeError, match="StandardScaler"):
         to_sklearn(StandardScaler())
     with pytest.raises(ValueError, match="one-against-one"):

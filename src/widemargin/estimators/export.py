@@ -1,4 +1,4 @@
-"""From our fitted kernel models to scikit-learn's."""
+"""From our fitted models to scikit-learn's."""
 
 import copy
 import warnings
@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn import svm
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.linear_model import SGDClassifier
 from sklearn.metrics.pairwise import laplacian_kernel
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import _num_samples, check_is_fitted
@@ -16,6 +17,10 @@ from sklearn.utils.validation import _num_samples, check_is_fitted
 from widemargin.estimators.base import KernelMachine
 from widemargin.estimators.classifier_base import wants_probabilities
 from widemargin.estimators.classifiers import SVC, NuSVC
+from widemargin.estimators.linear.base import LinearMachine
+from widemargin.estimators.linear.classifier import LinearClassifier
+from widemargin.estimators.linear.svc import LinearSVC
+from widemargin.estimators.linear.svr import LinearSVR
 from widemargin.estimators.outliers import OneClassSVM
 from widemargin.estimators.regressors import SVR, NuSVR
 
@@ -25,6 +30,9 @@ _COUNTERPARTS = {
     SVR: svm.SVR,
     NuSVR: svm.NuSVR,
     OneClassSVM: svm.OneClassSVM,
+    LinearSVC: svm.LinearSVC,
+    LinearSVR: svm.LinearSVR,
+    LinearClassifier: SGDClassifier,
 }
 _SAME_ATTRIBUTES = (
     *("classes_", "class_weight_", "n_features_in_", "feature_names_in_", "offset_"),
@@ -40,13 +48,13 @@ def to_sklearn(model: BaseEstimator) -> BaseEstimator:
     Parameters
     ----------
     model : fitted estimator
-        One of our kernel estimators, or a Pipeline that ends in one.
+        One of our exact kernel or linear estimators, or a Pipeline or search that ends in one.
 
     Returns
     -------
     estimator : fitted estimator
         Its counterpart from `sklearn.svm`, which has no `predict_proba`: scikit-learn
-        cannot hold our calibration.
+        cannot hold our calibration. A LinearClassifier's is an SGDClassifier.
 
     Examples
     --------
@@ -55,6 +63,9 @@ def to_sklearn(model: BaseEstimator) -> BaseEstimator:
     >>> type(theirs).__module__, theirs.predict([[0.5], [4.5]])
     ('sklearn.svm._classes', array([0, 1]))
     """
+    if hasattr(model, "cv"):
+        check_is_fitted(model)
+        model = getattr(model, "best_estimator_", model)
     if isinstance(model, Pipeline):
         *earlier, (name, last) = model.steps
         return Pipeline(
@@ -62,11 +73,36 @@ def to_sklearn(model: BaseEstimator) -> BaseEstimator:
         )
     kind = next((theirs for ours, theirs in _COUNTERPARTS.items() if isinstance(model, ours)), None)
     if kind is None:
-        raise TypeError(f"to_sklearn takes a widemargin estimator, not {type(model).__name__}.")
+        raise TypeError(
+            f"to_sklearn has no counterpart for {type(model).__name__}. It takes widemargin's "
+            f"{', '.join(ours.__name__ for ours in _COUNTERPARTS)}, or a Pipeline or search of one."
+        )
     check_is_fitted(model)
+    result = kind()
+    export = _export_linear if isinstance(model, LinearMachine) else _export_kernel
+    export(result, model)
+    return result
+
+
+def _copy_attributes(result: Any, model: Any) -> None:
+    for name in _SAME_ATTRIBUTES:
+        if hasattr(model, name):
+            setattr(result, name, copy.copy(getattr(model, name)))
+
+
+def _export_linear(result: Any, model: Any) -> None:
+    # None is a choice that scikit-learn lacks, for `intercept_scaling` and `alpha`.
+    for name in result.get_params().keys() & model.get_params().keys() - {"learning_rate"}:
+        if (value := getattr(model, name)) is not None or name == "penalty":
+            setattr(result, name, value)
+    _copy_attributes(result, model)
+    result.coef_ = model.coef_.copy()
+
+
+def _export_kernel(result: Any, model: Any) -> None:
     if is_classifier(model) and len(model.classes_) > 2 and model._multi_class == "ovr":
         raise ValueError(
-            f"scikit-learn's {kind.__name__} holds only one-against-one models. "
+            f"scikit-learn's {type(result).__name__} holds only one-against-one models. "
             'Fit with multi_class="ovo".'
         )
     if wants_probabilities(model):
@@ -75,7 +111,6 @@ def to_sklearn(model: BaseEstimator) -> BaseEstimator:
             "For probabilities there, wrap it in CalibratedClassifierCV(FrozenEstimator(...)).",
             stacklevel=2,
         )
-    result = kind()
     shared = result.get_params().keys() - {"probability"}
     result.set_params(**{name: getattr(model, name) for name in shared})
     if getattr(result, "decision_function_shape", None) == "ovo":
@@ -86,11 +121,8 @@ def to_sklearn(model: BaseEstimator) -> BaseEstimator:
                 stacklevel=2,
             )
         result.break_ties = False
-    for name in _SAME_ATTRIBUTES:
-        if hasattr(model, name):
-            setattr(result, name, copy.copy(getattr(model, name)))
+    _copy_attributes(result, model)
     _set_libsvm_state(result, model)
-    return result
 
 
 def _set_libsvm_state(result: Any, model: KernelMachine) -> None:
