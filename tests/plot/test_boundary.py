@@ -122,6 +122,12 @@ def test_a_linear_models_projection_is_exact(ax):
     assert ax.get_title() == "An exact projection of 500 features"
 
 
+def test_a_class_without_weight_leaves_a_second_direction(ax):
+    X, y = samples.classes(60, n_classes=3)
+    plot.boundary(SVC(class_weight={0: 0}).fit(X, y), X, y, ax=ax)
+    assert np.ptp(drawn(ax, "rows"), axis=0).min() > 0.1
+
+
 def test_a_kernels_projection_marks_the_true_errors(ax):
     X, y = samples.classes(150, n_classes=3)
     model = SVC().fit(X, y)

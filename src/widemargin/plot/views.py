@@ -23,6 +23,7 @@ from widemargin.tables.matrix import find_inputs
 from widemargin.tables.names import find_column
 
 _POWER_STEPS = 30
+_FLAT = 1e-6
 _WIDEST_FRAME = 2000
 
 
@@ -150,7 +151,10 @@ def _projection(fitted: Fitted, rows: Rows, features: Samples) -> Plane:
         names = [score if is_linear else f"linear trend of the {score}", "widest other direction"]
     known.append(scores[:, 0] if has_one else _widest(scores, known))
     if problems.task != "regression":  # whose other axis is the target
-        known.append(_widest(features if has_one else scores, known))
+        second = _widest(features if has_one else scores, known)
+        if not has_one and np.ptp(second) <= _FLAT * np.ptp(known[1]):  # the scores move as one
+            second = _widest(features, known)
+        known.append(second)
     points = np.column_stack(known[1:])
     centre = points.mean(axis=0)
     slopes = np.linalg.pinv(points - centre, rtol=1e-9) @ features
