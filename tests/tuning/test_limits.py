@@ -23,6 +23,7 @@ from widemargin import SVCCV, SVRCV
         ({"Cs": [[1, 2]]}, "Remove .* from Cs"),
         ({"gammas": ["scaled"]}, "Remove 'scaled' from gammas"),
         ({"scoring": "acuracy"}, "Did you mean 'accuracy'"),
+        ({"scoring": "auc"}, "Did you mean 'roc_auc'"),
         ({"scoring": accuracy_score}, "make_scorer"),
         ({"scoring": ["f1", "recall"]}, "'scoring' parameter"),
         ({"scoring": "neg_log_loss"}, "Pass probability=True"),

@@ -26,7 +26,9 @@ def find_scorer(scoring: Any, model: BaseEstimator) -> Any:
     if scoring is None:
         return get_scorer("accuracy" if is_classifier(model) else "r2")
     if isinstance(scoring, str) and scoring not in get_scorer_names():
-        nearest = difflib.get_close_matches(scoring.lower(), get_scorer_names(), n=1)
+        typed, names = scoring.lower(), get_scorer_names()
+        longer = sorted((name for name in names if typed in name), key=len)
+        nearest = longer or difflib.get_close_matches(typed, names, n=1)
         hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
         raise ValueError(
             f"scoring={scoring!r} is not a known scorer. {hint}Use one of "
