@@ -147,6 +147,14 @@ def test_one_pass_over_batches_nears_the_optimum_in_bounded_memory(
     assert objective(model, X, y) < best * (1.01 if is_sorted else 1.0005)
 
 
+def test_a_batch_cannot_replace_what_fit_learnt():
+    X, y = samples.classes(50)
+    for model in LinearClassifier(), LinearClassifier().partial_fit(X, y, [0, 1]):
+        with pytest.raises(AttributeError, match="partial_fit") as refusal:
+            model.fit(X, y).partial_fit(X[:2], y[:2])
+        assert "would be lost" in str(refusal.value.__cause__)
+
+
 def test_a_bad_batch_is_named_and_changes_nothing():
     X, y = samples.classes(50)
     with pytest.raises(ValueError, match="classes must be passed"):

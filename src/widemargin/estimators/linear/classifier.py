@@ -39,9 +39,14 @@ def _has_probabilities(model: "LinearClassifier") -> bool:
     return True
 
 
-def _has_exact_solver(model: "LinearClassifier") -> bool:
+def _can_continue(model: "LinearClassifier") -> bool:
     if model.solver == "subgradient":
         raise AttributeError('partial_fit is not available with solver="subgradient".')
+    if hasattr(model, "coef_") and not hasattr(model, "_summary"):
+        raise AttributeError(
+            "partial_fit cannot continue this model: it kept no rows, so all that it has learnt "
+            "would be lost. Give a new model every batch by partial_fit, the first one too."
+        )
     return True
 
 
@@ -269,7 +274,7 @@ class LinearClassifier(LinearClassifierBase):
             margin=margins,
         )
 
-    @available_if(_has_exact_solver)
+    @available_if(_can_continue)
     def partial_fit(
         self,
         X: Any,
@@ -281,7 +286,7 @@ class LinearClassifier(LinearClassifierBase):
 
         The model keeps up to 20,000 rows or 8 million values. Until then it equals `fit` on
         all the batches. Beyond that, it keeps mostly rows near the margin, and the gradient of
-        the others. `fit` keeps no rows, so the first call after it starts a new model.
+        the others. `fit` keeps no rows, so a model that it made has no `partial_fit`.
 
         Parameters
         ----------
