@@ -98,7 +98,7 @@ class _Reader:
 
     @property
     def name(self) -> str:
-        return self.kind.__name__
+        return str(self.kind.__name__)
 
     def read(self, X: Any, y: Any, sample_weight: Any) -> Partition | None:
         if not X.shape[0] and (y is None or not len(y)):

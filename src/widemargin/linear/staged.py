@@ -114,7 +114,7 @@ class _Stages:
         self._run.latest.clear()
         self._terms.sample(thinning, self._weights)
         self._n_sampled = self._terms.n_near
-        return self._n_sampled
+        return int(self._n_sampled)
 
     def _approach(self) -> None:
         """Take the first, long steps on a smooth loss."""
