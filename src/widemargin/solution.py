@@ -16,7 +16,8 @@ class Solution:
         "optimal" means that the optimality conditions hold within `tol` on every row, in
         float64. "stationary" means the same for a kernel that is not positive
         semidefinite, where other such points may be better. A precomputed or callable
-        kernel is taken to be semidefinite if a sample of its rows is.
+        kernel is taken to be semidefinite if a sample of its rows is. For the linear and
+        landmark estimators, "optimal" means that the duality gap is within their `tol`.
     primal_objective : float
         An upper bound on the optimum. It is inf if the fit stopped before it was known.
     dual_objective : float
@@ -24,7 +25,7 @@ class Solution:
     duality_gap : float
         Their difference, or NaN if the kernel is not positive semidefinite.
     n_iter : int
-        The number of pair updates.
+        The number of pair updates or, for a linear or landmark model, of steps.
     """
 
     status: Status
@@ -32,3 +33,7 @@ class Solution:
     dual_objective: float
     duality_gap: float
     n_iter: int
+
+
+# Of a problem whose score is a constant that needs no solving, as when one side has no rows.
+CONSTANT = Solution("optimal", 0.0, 0.0, 0.0, 0)

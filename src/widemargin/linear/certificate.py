@@ -6,7 +6,7 @@ from widemargin.arrays import Vector
 from widemargin.linear.problem import Point
 from widemargin.linear.terms import Expansion, Terms
 
-_ROUNDING = 1e-13
+_ROUNDING = 1e-13  # the share of itself by which a value of X is taken to be uncertain
 
 
 def estimate(terms: Terms, weights: Vector, expansion: Expansion) -> Point:
@@ -19,6 +19,12 @@ def estimate(terms: Terms, weights: Vector, expansion: Expansion) -> Point:
     n_held = 0 if penalty.is_none else len(weights) - penalty.n_spared
     conjugate -= float(np.abs(weights[n_held:] * force[n_held:]).sum())
     return Point(weights, terms.duals, primal, max(penalty.dual_objective(conjugate, force), 0.0))
+
+
+def rows_gap(terms: Terms, weights: Vector, expansion: Expansion) -> float:
+    """Return the rows' own part of the gap, which no step on a rounded kink removes."""
+    scores = float((expansion.force - terms.problem.force) @ weights)
+    return expansion.loss - expansion.conjugate + scores
 
 
 def certify(terms: Terms, weights: Vector, expansion: Expansion) -> Point:

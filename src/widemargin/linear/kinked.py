@@ -13,19 +13,19 @@ from widemargin.linear.problem import LinearProblem, Point
 from widemargin.linear.run import Run
 from widemargin.linear.screen import Screen
 from widemargin.linear.terms import Terms
-from widemargin.linear.vertex import settle, with_exact_zeros
+from widemargin.linear.vertex import VERTEX_GAP, settle, with_exact_zeros
 
-_NARROWING, _MOST_STAGES = 4, 12
+# The rounding narrows by this factor at a time, up to so many times.
+NARROWING, _MOST_STAGES = 4, 12
 # Rows are set aside only if that leaves at most this share. Two such failures in a row end it.
 _MOST_KEPT, _PATIENCE = 0.7, 2
 # A width is done with once a step promises this share of what rounding changes.
-_ROUGH, _MOST_STEPS = 0.03, 10
+ROUGH, _MOST_STEPS = 0.03, 10
 # The interior point method takes over at this many rows, and this many more for each weight.
 _FEW_ROWS, _ROWS_PER_WEIGHT = 1500, 10
-_LAST_DIGITS = 1e-9  # the gap from which the exact optimum can be picked out
 
 
-def is_few(n_rows: int, n_weights: int) -> bool:
+def _is_few(n_rows: int, n_weights: int) -> bool:
     return n_rows <= _FEW_ROWS + _ROWS_PER_WEIGHT * n_weights
 
 
@@ -57,14 +57,14 @@ def _narrow(
     """Set rows aside until few are left. Return any point that met `tol`, the weights and width."""
     n_idle = 0
     for _ in range(_MOST_STAGES):
-        if is_few(screen.left.design.n_rows, len(weights)) or n_idle == _PATIENCE:
+        if _is_few(screen.left.design.n_rows, len(weights)) or n_idle == _PATIENCE:
             break
         if not n_idle:
             newton = Newton(Terms(screen.left, weights), weights, run)
         if found := follow(newton, width, tol, run):
             return found, weights, width
         n_idle = 0 if screen.narrow(newton.terms.scores, width, _MOST_KEPT) else n_idle + 1
-        weights, width = newton.weights, width / _NARROWING
+        weights, width = newton.weights, width / NARROWING
     return None, weights, width
 
 
@@ -81,8 +81,8 @@ def follow(newton: Newton, width: float, tol: float, run: Run) -> Point | None:
             return point
         rounding = newton.expansion.model_loss - newton.expansion.loss
         # Nor may the promise exceed what it takes to carry one row across the width.
-        if newton.propose() <= min(_ROUGH * rounding, width * mean_cost):
-            newton.leap(loss.smoothed(width / _NARROWING))
+        if newton.propose() <= min(ROUGH * rounding, width * mean_cost):
+            newton.leap(loss.smoothed(width / NARROWING))
             break
         newton.advance()
     return None
@@ -92,7 +92,7 @@ def _by_interior_point(
     problem: LinearProblem, weights: Vector, width: float, tol: float, run: Run, exact: bool
 ) -> Point:
     boxes = Boxes(problem)
-    aim = min(tol, _LAST_DIGITS) if exact or problem.penalty.l1 else tol
+    aim = min(tol, VERTEX_GAP) if exact or problem.penalty.l1 else tol
     iterate = interior_point(boxes, weights, width / 2, aim, run)
     point = _assess(boxes, iterate)
     if (exact or point.gap > tol) and (vertex := settle(boxes, iterate)):

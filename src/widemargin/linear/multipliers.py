@@ -4,15 +4,18 @@ Each round rounds off the kink around the last dual variables, and minimises tha
 method. The rounding need not vanish, so the steps stay within reach of conjugate gradients.
 """
 
+from widemargin.linear.certificate import rows_gap
 from widemargin.linear.losses import Piecewise
 from widemargin.linear.newton import Newton
 from widemargin.linear.problem import Point
 from widemargin.linear.run import Run
 
-_NARROWING = 2
+# The rounding narrows by this factor after a round that took few steps.
+_NARROWING, _FEW_STEPS = 2, 8
 _NARROWEST = 1e-6  # as a share of the first width
-_ROUGH, _FEW_STEPS, _MOST_STEPS = 2, 8, 30
-_ROUNDING = 1e-14
+# A round ends once the gap is under this many times the rows' own part, or after so many steps.
+_ROUGH, _MOST_STEPS = 2, 30
+_ROUNDING = 1e-14  # a step that promises a smaller share of the objective is noise
 _PATIENCE = 10  # rounds that do not lower the gap by a tenth
 
 
@@ -38,10 +41,8 @@ def _one_round(newton: Newton, model: Piecewise, tol: float) -> int:
     """Step until most of the gap is the rows' own, which only a new anchor removes."""
     point = newton.expand(model)
     for n_steps in range(_MOST_STEPS):
-        expansion = newton.expansion
-        scores = float((expansion.force - newton.problem.force) @ newton.weights)
-        rows_gap = expansion.loss - expansion.conjugate + scores
-        if point.gap <= tol or (n_steps and point.primal - point.dual < _ROUGH * rows_gap):
+        own = rows_gap(newton.terms, newton.weights, newton.expansion)
+        if point.gap <= tol or (n_steps and point.primal - point.dual < _ROUGH * own):
             break
         promise, length = newton.propose(), newton.advance()
         point = newton.expand(model)

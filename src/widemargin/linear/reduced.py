@@ -20,10 +20,10 @@ from widemargin.linear.problem import LinearProblem, Point
 from widemargin.linear.terms import Terms
 
 _VALUES_AT_ONCE = 2**22
-_FIRST_COLUMNS = 100
+_FIRST_COLUMNS = 100  # and the least room for newcomers in each later round
 _NEAR_ITS_BOUND = 0.9  # a zero weight with this share of the force that would wake it is kept
 _DROPPING_ROUNDS = 20  # dropping columns for ever could cycle
-_FEW_ROWS = 300
+_FEW_ROWS = 300  # the span of so few pays, however sparse they are
 
 # Takes a narrow problem and a relative gap.
 Minimise: TypeAlias = Callable[[LinearProblem, float], Point]

@@ -16,7 +16,9 @@ from widemargin.linear.terms import Terms
 _PATIENCE, _ROUNDING = 3, 1e-14
 # A problem is nearly a hard margin if this many steps leave such a gap.
 _USUAL_STEPS, _WIDE_GAP = 40, 0.5
+# Its costs are then raised by this factor at a time, each stage solved to this gap or step count.
 _STAGE_FACTOR, _STAGE_GAP, _STAGE_STEPS = 10, 0.1, 20
+_LONG_STEPS, _LEAST_PROMISE = 8, 0.02  # the latter as a share of the objective
 
 
 def minimise_smooth(problem: LinearProblem, weights: Vector, tol: float, run: Run) -> Point:
@@ -47,6 +49,16 @@ def descend(
         n_idle += newton.propose() < _ROUNDING * point.primal
         length = newton.advance()
     return point, False
+
+
+def approach(newton: Newton) -> Vector:
+    """Take only the first, long steps, which are all that a sample of the rows is good for."""
+    for _ in range(_LONG_STEPS):
+        primal = newton.expand(newton.problem.loss).primal
+        promise = newton.propose()
+        if not newton.advance() or promise < _LEAST_PROMISE * primal:
+            break
+    return newton.weights
 
 
 def _raise_costs_gradually(problem: LinearProblem, run: Run) -> Vector:

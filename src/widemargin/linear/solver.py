@@ -17,13 +17,13 @@ from widemargin.linear.problem import LinearProblem, Point
 from widemargin.linear.run import LimitError, Run
 from widemargin.linear.starts import Start
 from widemargin.linear.terms import Terms
-from widemargin.solution import Solution, Status
+from widemargin.solution import CONSTANT, Solution, Status
 
 # Problems that cost less than this for a pass are solved to nearly the last digit.
 _TINY_PASS = 2e4
 _LAST_DIGITS = 1e-15
-# With no penalty, only a tight stop shows whether a minimum exists.
 _UNPENALISED_TOL = 1e-11
+_BOUNDING_WIDTH = 0.1  # a kink is rounded this much, to find dual variables for any weights
 _SATURATED_MARGIN = 12  # the log loss is certain of such a row, to five digits
 
 
@@ -35,6 +35,16 @@ class Result(NamedTuple):
     solution: Solution
     has_minimum: bool = True
 
+    @classmethod
+    def constant(cls, n_weights: int, last: float) -> "Result":
+        """Return the model whose only weight is that of the constant column."""
+        return cls(np.append(np.zeros(n_weights - 1), last), np.empty(0), CONSTANT)
+
+
+def gap_to_aim_for(problem: LinearProblem, tol: float) -> float:
+    """With no penalty, only a tight stop shows whether a minimum exists."""
+    return min(tol, _UNPENALISED_TOL) if problem.penalty.is_none else tol
+
 
 def solve(
     problem: LinearProblem, tol: float, run: Run, start: Start | None = None, *, exact: bool = False
@@ -43,11 +53,8 @@ def solve(
 
     `exact` asks for dual variables that meet their bounds exactly.
     """
-    if (
-        problem.penalty.n_spared
-        and not problem.loss.is_one_sided
-        and (centre := starts.centre(problem))
-    ):
+    may_shift = problem.penalty.n_spared and not problem.loss.is_one_sided
+    if may_shift and (centre := starts.centre(problem)):
         # The intercept takes up any shift of the targets, which would only cost digits.
         shift = np.append(np.zeros(problem.design.n_weights - 1), centre)
         shifted = replace(
@@ -62,7 +69,7 @@ def solve(
 def _solve_centred(
     problem: LinearProblem, tol: float, run: Run, start: Start | None, exact: bool
 ) -> Result:
-    aim = min(tol, _UNPENALISED_TOL) if problem.penalty.is_none else tol
+    aim = gap_to_aim_for(problem, tol)
     if problem.design.pass_cost < _TINY_PASS:
         aim, exact = min(tol, _LAST_DIGITS), True
     point, status = _within_limits(
@@ -100,7 +107,7 @@ def _within_limits(
         status = limit.status
     candidates = [latest() for latest in run.latest.values()]
     candidates.append(start.weights if start else np.zeros(problem.design.n_weights))
-    model, points = problem.loss._replace(softness=problem.loss.softness or 0.1), []
+    model, points = problem.loss._replace(softness=problem.loss.softness or _BOUNDING_WIDTH), []
     for weights in candidates:
         terms = kind(problem, weights)
         points.append(certify(terms, weights, terms.expand(model)))
@@ -116,6 +123,7 @@ def report(
     status: Status,
     has_minimum: bool = True,
 ) -> Result:
+    """`status` is the one that the point has unless its gap is within `tol`."""
     status = "optimal" if point.gap <= tol and has_minimum else status
     dual = math.nan if problem.penalty.is_none else min(point.dual, point.primal)
     n_iter = math.ceil(min(run.n_iter, run.max_iter))

@@ -1,6 +1,5 @@
 """Starting points: from nothing, from a subsample's model, or from an earlier fit."""
 
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,14 +9,18 @@ from widemargin.arrays import Vector
 from widemargin.linear.certificate import estimate
 from widemargin.linear.kinked import follow
 from widemargin.linear.newton import Newton
+from widemargin.linear.part import spread_rows
 from widemargin.linear.problem import LinearProblem
 from widemargin.linear.run import Run
+from widemargin.linear.smooth import approach
 from widemargin.linear.terms import Terms
 
 # A kink is first rounded over this many typical residuals, or this many from a good start.
-_COLD_WIDTH, _WARM_WIDTH = 2.5, 0.6
-_LEAST_SAMPLE, _SAMPLE_PER_WEIGHT, _LEAST_THINNING = 2000, 30, 5
-_SAMPLE_STEPS, _SAMPLE_TOLERANCE = 8, 0.02
+COLD_WIDTH, WARM_WIDTH = 2.5, 0.6
+# A sample has at least this many rows, and this many for each weight.
+_LEAST_SAMPLE, _SAMPLE_PER_WEIGHT = 2000, 30
+_LEAST_THINNING, _MOST_THINNING = 5, 32  # it takes one row in so many; a denser one saves nothing
+_PROBED_ROWS = 1000  # enough for a typical target or residual
 
 
 class Start(NamedTuple):
@@ -32,13 +35,14 @@ def centre(problem: LinearProblem) -> float:
     least, most = float(problem.targets.min()), float(problem.targets.max())
     if most - least <= 2 * problem.loss.epsilon:
         return (least + most) / 2
-    return float(np.median(problem.targets[:: 1 + len(problem.targets) // 1000]))
+    return float(np.median(problem.targets[:: 1 + len(problem.targets) // _PROBED_ROWS]))
 
 
 def _typical_residual(problem: LinearProblem, weights: Vector) -> float:
     if problem.loss.is_one_sided:
         return 1.0
-    sample = problem.subset(np.arange(0, problem.design.n_rows, 1 + problem.design.n_rows // 1000))
+    n_rows = problem.design.n_rows
+    sample = problem.subset(np.arange(0, n_rows, 1 + n_rows // _PROBED_ROWS))
     residuals = np.abs(sample.targets - sample.design.multiply(weights))
     return float(residuals @ sample.costs / sample.total_cost) or 1.0
 
@@ -46,7 +50,7 @@ def _typical_residual(problem: LinearProblem, weights: Vector) -> float:
 def for_newton(problem: LinearProblem, start: Start | None, run: Run) -> tuple[Vector, float]:
     """Return weights, and the width over which to round the loss's kink, if it has one."""
     weights = start.weights if start else _from_sample(problem, run)
-    width = _COLD_WIDTH if weights is None else _WARM_WIDTH
+    width = COLD_WIDTH if weights is None else WARM_WIDTH
     weights = np.zeros(problem.design.n_weights) if weights is None else weights
     return weights, width * _typical_residual(problem, weights) if problem.loss.has_kink else 0.0
 
@@ -54,26 +58,18 @@ def for_newton(problem: LinearProblem, start: Start | None, run: Run) -> tuple[V
 def _from_sample(problem: LinearProblem, run: Run) -> Vector | None:
     """Take the first, long steps on a share of the rows."""
     n_rows, weights = problem.design.n_rows, np.zeros(problem.design.n_weights)
-    size = int(max(_LEAST_SAMPLE, _SAMPLE_PER_WEIGHT * len(weights), n_rows / 32))
+    size = int(max(_LEAST_SAMPLE, _SAMPLE_PER_WEIGHT * len(weights), n_rows / _MOST_THINNING))
     if n_rows < _LEAST_THINNING * size:
         return None
-    # Evenly spread, but in step with no period that the rows may have.
-    steps = np.arange(size)
-    rows = ((steps + steps * math.sqrt(5) / 2 % 1) * (n_rows / size)).astype(np.intp)
-    sample = problem.subset(np.minimum(rows, n_rows - 1))
+    sample = problem.subset(spread_rows(0, n_rows, n_rows / size))
     # Its costs are not scaled up: it is noisier than the whole, so more penalty suits it.
     sample = replace(sample, force=0.0, constant=0.0)
     newton = Newton(Terms(sample, weights), weights, run)
     if problem.loss.has_kink:
-        follow(newton, _COLD_WIDTH * _typical_residual(sample, weights), 0.0, run)
-        follow(newton, _WARM_WIDTH * _typical_residual(sample, newton.weights), 0.0, run)
+        follow(newton, COLD_WIDTH * _typical_residual(sample, weights), 0.0, run)
+        follow(newton, WARM_WIDTH * _typical_residual(sample, newton.weights), 0.0, run)
         return newton.weights
-    for _ in range(_SAMPLE_STEPS):
-        primal = newton.expand(problem.loss).primal
-        promise = newton.propose()
-        if not newton.advance() or promise < _SAMPLE_TOLERANCE * primal:
-            break
-    return newton.weights
+    return approach(newton)
 
 
 def known_duals(problem: LinearProblem, start: Start | None) -> Vector:

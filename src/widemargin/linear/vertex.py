@@ -5,6 +5,7 @@ import numpy as np
 from widemargin.arrays import Vector
 from widemargin.linear.interior import Boxes, Iterate
 
+VERTEX_GAP = 1e-9  # the relative gap from which exact bounds and zeros can be picked out
 _MOST_GUESSES = 6
 _REFINEMENTS = 3
 # Each refinement shrinks the free variables' residuals by about this, on well-scaled data.

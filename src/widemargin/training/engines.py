@@ -15,6 +15,7 @@ from widemargin.compute.threads import Workers
 from widemargin.dual import solver as dual_solver
 from widemargin.dual.objective import objectives
 from widemargin.dual.optimum import Optimum
+from widemargin.dual.precision import SMALL_PROBLEM
 from widemargin.dual.problem import DualProblem
 from widemargin.dual.settings import UNLIMITED, Settings
 from widemargin.dual.start import Checkpoint, make_feasible
@@ -31,14 +32,13 @@ from widemargin.linear.small import is_small
 from widemargin.linear.starts import Start
 from widemargin.solution import Solution, Status
 
-# On fewer rows the dual solver takes one round, which is quicker.
-_LEAST_ROWS = 257
-# It gets a first try up to this many rows, and this many more for each weight.
+# The dual solver gets a first try up to this many rows, and this many more for each weight.
 _FEW_ROWS, _ROWS_PER_WEIGHT = 1000, 8
+# That is if this share of the values is stored, and lasts this many pair updates for each value.
 _DENSE_SHARE, _UPDATES_PER_VALUE = 0.1, 0.25
 # Relative duality gaps to try in turn, as shares of the tolerance on each row.
 _GAP_SHARES = (1e-2, 1e-3, 1e-4)
-_MOST_STEPS = 2000
+_MOST_STEPS = 2000  # of the linear engine, after which the dual solver finishes
 
 
 def solve(
@@ -90,7 +90,8 @@ def as_linear(problem: DualProblem, kernel: Kernel, workers: Workers) -> LinearP
     if type(kernel) is not TiledKernel or kernel.function.name != "linear":
         return None
     n_rows, costs = kernel.n_rows, problem.capacity(kernel.n_rows)
-    if n_rows < _LEAST_ROWS or len(problem.totals) > 1 or problem.totals.any():
+    # The dual solver takes one round on a small problem, which is quicker.
+    if n_rows <= SMALL_PROBLEM or len(problem.totals) > 1 or problem.totals.any():
         return None
     if not np.isfinite(costs).all():
         return None
@@ -140,11 +141,9 @@ def _judge(problem: DualProblem, design: Design, duals: Vector, tol: float, n_it
     weights[-1] = 0.0
     field = design.multiply(weights)
 
-    scores, rises, falls = (
-        problem.linear - field[problem.rows],
-        values < upper - dust,
-        values > lower + dust,
-    )
+    scores = problem.linear - field[problem.rows]
+    rises = values < upper - dust
+    falls = values > lower + dust
     ends = np.array([scores[rises].max(initial=-np.inf), scores[falls].min(initial=np.inf)])
     known = scores[rises & falls] if (rises & falls).any() else ends[np.isfinite(ends)]
     levels = np.array([known.mean()])

@@ -9,9 +9,9 @@ not change. Only the curvature is then an estimate.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from widemargin.arrays import Indices, Matrix, Samples, Vector
+from widemargin.compute.stacking import stack_rows
 from widemargin.linear.losses import Logistic
 from widemargin.linear.problem import LinearProblem
 from widemargin.linear.solver import Result
@@ -40,13 +40,9 @@ class Summary:
     def joined(self, X: Samples, labels: Indices, weights: Vector) -> "Summary":
         """Add a batch."""
         rows = np.flatnonzero(weights)
-        parts = [self.X, X[rows]]
-        is_sparse = any(map(sparse.issparse, parts))
         return replace(
             self,
-            X=sparse.vstack(list(map(sparse.csr_array, parts)), "csr")
-            if is_sparse
-            else np.vstack(parts),
+            X=stack_rows([self.X, X[rows]]),
             labels=np.concatenate([self.labels, labels[rows]]),
             weights=np.concatenate([self.weights, weights[rows]]),
             total_weight=self.total_weight + float(weights.sum()),

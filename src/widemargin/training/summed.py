@@ -18,7 +18,6 @@ from widemargin.linear.run import Run
 from widemargin.linear.solver import Result
 from widemargin.linear.staged import solve_in_stages
 from widemargin.linear.summed import Parts, SummedTerms
-from widemargin.solution import Solution
 from widemargin.training.partitions import Dataset, Partition
 
 
@@ -105,8 +104,9 @@ def solve_from_sums(
         is_in_tube = max(targets.most - centre, centre - targets.least) <= posing.loss.epsilon
         unit = math.sqrt(targets.variance + (targets.mean - centre) ** 2)
     terms = make_terms(rows.open(replace(posing, centre=centre), workers))
-    shift = np.append(np.zeros(terms.problem.design.n_weights - 1), centre)
+    flat = Result.constant(terms.problem.design.n_weights, centre)
     if is_in_tube:
-        return Result(shift, np.empty(0), Solution("optimal", 0.0, 0.0, 0.0, 0))
+        return flat
+    shift = flat.weights
     result = solve_in_stages(terms, tol, run, None if start is None else start - shift, unit)
     return result._replace(weights=result.weights + shift)

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from widemargin.arrays import Vector
+from widemargin.dual.precision import SMALL_PROBLEM
 from widemargin.kernels.seam import Kernel
 from widemargin.tuning.pair_groups import BLOCK_ROWS
 from widemargin.tuning.path import Storage
@@ -25,7 +26,6 @@ _SOLVER_BYTES, _CACHING_SOLVER_BYTES = 20 * 2**20, 80 * 2**20
 # With fewer rows, one label that the tolerance flips moves the accuracy by about a thousandth.
 # Such a matrix is small enough for float64, and its problems are solved this much further.
 _FEW_ROWS, _POLISH = 1200, 0.03
-_MOST_DOUBLE_ROWS = 256  # as in the solver, float32 gains nothing on so few
 # With less work, time is mostly Python's, which threads fight over: in values of a stored
 # matrix, or in multiply-adds of one problem's kernel matrix.
 _LEAST_STORED_ABREAST, _LEAST_COST_ABREAST = 3e5, 2e7
@@ -93,6 +93,6 @@ class Budget:
             return None
         if self._is_small and self.has_labels and not stage.is_rough:
             return Storage(np.float64, _POLISH * tol)
-        if self.n_training > _MOST_DOUBLE_ROWS and np.isfinite(kernel.noise(np.float32)).all():
+        if self.n_training > SMALL_PROBLEM and np.isfinite(kernel.noise(np.float32)).all():
             return Storage(np.float32, tol, is_whole=stores == "whole")
         return Storage(np.float64, tol) if self._is_small else None

@@ -26,8 +26,8 @@ from widemargin.tuning.problems import Advance, Problems
 from widemargin.tuning.scales import target_spread
 
 _GAP_SHARE = 0.02  # the relative duality gap, over the tolerance as a share of the scores
-_NEAR_BOUND = 0.5  # the dual variables are not exact
-_MOST_STEPS = 2000
+_NEAR_BOUND = 0.5  # the dual variables are not exact, so this share of a bound counts as on it
+_MOST_STEPS = 2000  # after which a problem goes to the whole solver
 # The rows within this share of the scores' unit from a kink must hold this share of the objective.
 _NEAR_KINK, _LEAST_HOLD = 0.1, 0.03
 # The weights of many problems on wide rows would outgrow the data.

@@ -13,7 +13,7 @@ from widemargin.estimators.linear.base import SHARED_CONSTRAINTS
 
 # Minus each loss's slope at a margin of zero.
 _PULLS = {"squared_hinge": 2.0, "log": 0.5, "log_loss": 0.5}
-_ROUNDING = 1e-14
+_ROUNDING = 1e-14  # the share of its terms' sizes that a sum may be off by
 
 
 @validate_params(

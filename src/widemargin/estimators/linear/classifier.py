@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit, log_softmax
-from sklearn.utils import Bunch, check_array
+from sklearn.utils import check_array
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.metaestimators import available_if
 
@@ -16,20 +16,19 @@ from widemargin.estimators.labels import find_labels, weigh_classes
 from widemargin.estimators.linear.base import POSITIVE, SHARED_CONSTRAINTS
 from widemargin.estimators.linear.classifier_base import Classes, LinearClassifierBase, Objective
 from widemargin.estimators.linear.docstrings import with_linear_docs
+from widemargin.estimators.linear.history import record_descent
 from widemargin.estimators.linear.partitions import refuse_dask
 from widemargin.estimators.validation import CONSTRAINTS, check_matrix, check_targets, check_weights
-from widemargin.linear import subgradient
-from widemargin.linear.design import Design
 from widemargin.linear.losses import CLASSIFICATION_LOSSES
 from widemargin.linear.penalty import Penalty
 from widemargin.linear.problem import LinearProblem
 from widemargin.linear.run import Run
 from widemargin.linear.solver import Result
+from widemargin.linear.subgradient import Schedule
 from widemargin.training.linear import Batch
 from widemargin.training.summary import Summary
 
-_LARGEST_HISTORY = 2**27  # numbers
-_TIE_BREAK = 1e-14
+_TIE_BREAK = 1e-14  # keeps the predicted class on top where probabilities round to one value
 _NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 
 
@@ -236,43 +235,18 @@ class LinearClassifier(LinearClassifierBase):
 
     def _descend(self, batch: Batch, classes: Classes, objective: Objective) -> None:
         shape = classes.n_problems, self.n_features_in_
-        if (self.max_iter + 1) * shape[0] * (shape[1] + 1) > _LARGEST_HISTORY:
-            raise ValueError(
-                f"The history of {self.max_iter} steps on {shape[1]} features would pass 1 GB. "
-                'Lower max_iter, or use solver="auto".'
-            )
         coef = np.zeros(shape) if self.initial_coef is None else self.initial_coef
         intercept = 0.0 if self.initial_intercept is None else self.initial_intercept
         first = _check_weights(coef, intercept, shape, prefix="initial_")
         first[:, -1] /= self._bias or np.inf
-        starts, schedule = (
-            self._earlier(*shape),
-            subgradient.Schedule(self.learning_rate, self.decay),
+        for weights, start in zip(first, self._earlier(*shape), strict=True):
+            if start:
+                weights[:] = start.weights
+        schedule = Schedule(self.learning_rate, self.decay)
+        results, self.history_ = record_descent(
+            batch, classes, objective, first, schedule, self._gap
         )
-
-        def descend(index: int, design: Design, run: Run) -> tuple[Result, subgradient.Path]:
-            problem, start = classes.pose(index, design, objective).counted(), starts[index]
-            return subgradient.descend(
-                problem, start.weights if start else first[index], schedule, self._gap, run
-            )
-
-        results, paths = zip(*batch.run(classes.n_problems, descend), strict=True)
         self._keep(results)
-        steps = np.arange(self.n_iter_ + 1)  # a class that ran out of time stays where it was
-        weights, objectives = (
-            np.stack([each.take(steps, axis=0, mode="clip") for each in part], axis=1)
-            for part in zip(*paths, strict=True)
-        )
-        if classes.n_problems == 1:
-            weights, objectives = weights[:, 0], objectives[:, 0]
-        with np.errstate(divide="ignore"):
-            margins = 2 / np.linalg.norm(weights[..., :-1], axis=-1)
-        self.history_ = Bunch(
-            coef=weights[..., :-1],
-            intercept=weights[..., -1] * self._bias,
-            objective=objectives,
-            margin=margins,
-        )
 
     @available_if(_can_continue)
     def partial_fit(
@@ -314,14 +288,9 @@ class LinearClassifier(LinearClassifierBase):
             starts = [None] * n_problems if is_first else self._as_starts(n_problems, X.shape[1])
             summary = getattr(self, "_summary", None) or Summary.empty(X, n_problems)
             summary = summary.joined(X, labels, check_weights(sample_weight, X))
-            totals = np.bincount(summary.labels, summary.weights, len(self.classes_)).astype(
-                np.float64
-            )
-            seen = Classes(
-                summary.labels,
-                summary.weights,
-                weigh_classes(self.class_weight, self.classes_, totals),
-            )
+            totals = np.bincount(summary.labels, summary.weights, len(self.classes_))
+            class_weights = weigh_classes(self.class_weight, self.classes_, totals.astype(float))
+            seen = Classes(summary.labels, summary.weights, class_weights)
             objective, solved = self._objective(summary.total_weight), []
 
             def solve(index: int, problem: LinearProblem, run: Run) -> Result:

@@ -22,7 +22,6 @@ from widemargin.linear.penalty import Penalty
 from widemargin.linear.problem import LinearProblem
 from widemargin.linear.run import Run
 from widemargin.linear.solver import Result
-from widemargin.solution import Solution
 from widemargin.training.linear import Batch
 from widemargin.training.summed import Goal
 
@@ -143,15 +142,12 @@ class LinearClassifierBase(Classifier, LinearMachine):
         def run_one(index: int, design: Design, run: Run) -> Result:
             problem = classes.pose(index, design, objective)
             is_counted = problem.costs > 0
-            has_own, has_rest = (
-                (is_counted & (problem.targets > 0)).any(),
-                (is_counted & (problem.targets < 0)).any(),
-            )
+            has_own = (is_counted & (problem.targets > 0)).any()
+            has_rest = (is_counted & (problem.targets < 0)).any()
             if has_own and has_rest:
                 return solve(index, problem, run)
-            weights = np.zeros(design.n_weights)
-            weights[-1] = (-HOPELESS if has_own else HOPELESS) / (design.bias or 1.0)
-            return Result(weights, np.empty(0), Solution("optimal", 0.0, 0.0, 0.0, 0))
+            score = -HOPELESS if has_own else HOPELESS
+            return Result.constant(design.n_weights, score / (design.bias or 1.0))
 
         return batch.run(classes.n_problems, run_one)
 

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from widemargin.compute.rows import as_rows
 from widemargin.compute.threads import Workers
 from widemargin.linear.design import Design
@@ -15,7 +13,6 @@ from widemargin.linear.penalty import Penalty
 from widemargin.linear.run import Run
 from widemargin.linear.solver import Result
 from widemargin.linear.summed import SummedTerms
-from widemargin.solution import Solution
 from widemargin.training.linear import run_each
 from widemargin.training.partitions import Dataset, Partition
 from widemargin.training.progress import progress_bar
@@ -45,8 +42,7 @@ def solve_on_partitions(
     def solve(index: int, workers: Workers, run: Run) -> Result:
         goal, start = goals[index], starts[index]
         if not isinstance(goal, Goal):
-            weights = np.append(np.zeros(rows.n_features), goal / (model._bias or 1.0))
-            return Result(weights, np.empty(0), Solution("optimal", 0.0, 0.0, 0.0, 0))
+            return Result.constant(n_weights, goal / (model._bias or 1.0))
         posing = Posing(partial(_design, model._bias), goal, loss, penalty)
         terms = partial(
             SummedTerms, n_weights=n_weights, loss=loss, penalty=penalty, workers=workers
