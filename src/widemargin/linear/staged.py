@@ -12,14 +12,18 @@ import numpy as np
 
 from widemargin.arrays import Vector
 from widemargin.compute.threads import OutOfTimeError
+from widemargin.linear.certificate import rows_gap
+from widemargin.linear.kinked import NARROWING, ROUGH
 from widemargin.linear.losses import Loss, Piecewise
 from widemargin.linear.multipliers import minimise_by_multipliers
 from widemargin.linear.newton import Newton
 from widemargin.linear.problem import Point
 from widemargin.linear.run import LimitError, Run
-from widemargin.linear.smooth import descend
-from widemargin.linear.solver import Result, report
+from widemargin.linear.smooth import approach, descend
+from widemargin.linear.solver import Result, gap_to_aim_for, report
+from widemargin.linear.starts import COLD_WIDTH, WARM_WIDTH
 from widemargin.linear.summed import SummedTerms
+from widemargin.linear.vertex import VERTEX_GAP
 from widemargin.solution import Status
 
 # The first sample has this many rows, this many for each weight, and work that outweighs a round
@@ -27,22 +31,16 @@ from widemargin.solution import Status
 _LEAST_SAMPLE, _SAMPLE_PER_WEIGHT, _LEAST_WORK, _GROWTH = 2000, 8, 2**22, 8
 # With fewer rows than this for each weight, a pass costs little beside a step.
 _FEW_ROWS = 30
-# Widths of the rounding, in typical residuals: from nothing, from an earlier fit, and the least.
-_COLD_WIDTH, _WARM_WIDTH, _NARROWEST = 2.5, 0.6, 1e-11
-_NARROWING = 4
+_NARROWEST = 1e-11  # width of the rounding, in typical residuals
 _NOISE_WIDTHS = 2.0  # a sample is done with at a width of this times its scores' noise
 _RADIUS = 3.0  # of the near rows, in widths
 _CHEAP_SHARE = 0.15  # of the rows: if no more are near, several widths go between two passes
 # Steps between two passes: until one has borne them out, and afterwards.
 _CAUTIOUS_STEPS, _MOST_STEPS = 3, 12
 _MOST_PASSES = 100  # for each sample
-# A width is done with once a step promises this share of what rounding changes.
-_ROUGH = 0.03
-_SMOOTH_STEPS, _SMOOTH_TOLERANCE = 8, 0.02  # on a sample
-_SHORTEST, _ROUNDING = 1e-6, 1e-9
-_SAMPLE_GAP = 0.01
-_LAST_DIGITS = 1e-9  # the gap from which exact zeros can be picked out
-_UNPENALISED_TOL = 1e-11
+_SHORTEST = 1e-6  # share of a step that is tried
+_ROUNDING = 1e-9  # a smaller share of the objective shows that no row set aside has crossed
+_SAMPLE_GAP = 0.01  # to which the interior point method solves a sample
 
 _Ending = Literal["optimal", "narrowed", "sampled", "stuck", "unfinished"]
 
@@ -54,8 +52,7 @@ def solve_in_stages(
 
     `unit` is the size of a typical residual at zero weights.
     """
-    aim = min(tol, _UNPENALISED_TOL) if terms.problem.penalty.is_none else tol
-    stages = _Stages(terms, aim, run, start, unit)
+    stages = _Stages(terms, gap_to_aim_for(terms.problem, tol), run, start, unit)
     status: Status = "stalled"
     try:
         point = stages.minimise()
@@ -73,8 +70,8 @@ class _Stages:
         self._terms, self._tol, self._run, self._unit = terms, tol, run, unit
         self._n_weights, self._is_warm = terms.problem.design.n_weights, start is not None
         self._weights = np.zeros(self._n_weights) if start is None else start
-        self._width = unit * (_WARM_WIDTH if self._is_warm else _COLD_WIDTH)
-        self._n_sampled: int = terms.n_rows
+        self._width = unit * (WARM_WIDTH if self._is_warm else COLD_WIDTH)
+        self._n_sampled = terms.n_rows
 
     def latest(self) -> Vector:
         """Return the newest weights that no row set aside could contradict."""
@@ -103,7 +100,7 @@ class _Stages:
             if loss.has_kink:
                 point = self._follow_kink(is_final=thinning == 1, is_first=not at)
             elif thinning > 1:
-                self._approach()
+                self._weights = approach(terms.newton(self._weights, self._run))
             else:
                 point = descend(terms.newton(self._weights, self._run), self._tol, self._run)[0]
             # Now that there is a model, the clock may interrupt a pass.
@@ -115,16 +112,6 @@ class _Stages:
         self._terms.sample(thinning, self._weights)
         self._n_sampled = self._terms.n_near
         return int(self._n_sampled)
-
-    def _approach(self) -> None:
-        """Take the first, long steps on a smooth loss."""
-        newton = self._terms.newton(self._weights, self._run)
-        for _ in range(_SMOOTH_STEPS):
-            primal = newton.expand(newton.problem.loss).primal
-            promise = newton.propose()
-            if not newton.advance() or promise < _SMOOTH_TOLERANCE * primal:
-                break
-        self._weights = newton.weights
 
     def _model(self) -> Piecewise:
         loss = self._terms.problem.loss
@@ -163,7 +150,7 @@ class _Stages:
         Each step costs a Hessian of all the near rows, but few are needed.
         """
         terms = self._terms
-        aim = min(tol, _LAST_DIGITS) if terms.problem.penalty.l1 and tol == self._tol else tol / 2
+        aim = min(tol, VERTEX_GAP) if terms.problem.penalty.l1 and tol == self._tol else tol / 2
         for _ in range(_MOST_PASSES):
             point = terms.interior_point(self._weights, self._width / 2, aim, self._run)
             length, excess = self._take(point.weights - self._weights, terms.problem.loss)
@@ -194,7 +181,7 @@ class _Stages:
                 newton.advance()
                 return point, "sampled"
             else:
-                self._width /= _NARROWING
+                self._width /= NARROWING
                 newton.leap(self._model())
                 if not goes_on or self._width < _NARROWEST * self._unit:
                     return point, "narrowed"
@@ -207,10 +194,8 @@ class _Stages:
 
     def _is_settled(self, newton: Newton, point: Point, tol: float) -> bool:
         """Propose a step. Return whether a narrower rounding would gain more than it."""
-        sums = newton.expansion
-        scores = float((sums.force - newton.problem.force) @ newton.weights)
-        rows_gap = sums.loss - sums.conjugate + scores  # what the rounding leaves of the gap
-        return newton.propose() <= _ROUGH * rows_gap and rows_gap > tol / 2 * point.primal
+        own = rows_gap(newton.terms, newton.weights, newton.expansion)
+        return newton.propose() <= ROUGH * own and own > tol / 2 * point.primal
 
     def _noise(self, newton: Newton, point: Point) -> float:
         """Return the width below which a sample has nothing more to tell."""

@@ -63,7 +63,8 @@ class SummedTerms(Terms):
         self.problem = LinearProblem(
             cast(Design, outline), np.empty(0), np.array([total_cost]), loss, penalty
         )
-        self.n_rows = self.n_near = n_rows
+        self.n_rows: int = n_rows
+        self.n_near: int = n_rows
         self.is_factored = self.has_costly_rows or n_weights <= MOST_FACTORED_WEIGHTS
         self._fetched: tuple[Loss, Matrix] | None = None  # a Hessian that came with an expansion
 
