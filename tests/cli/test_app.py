@@ -149,6 +149,11 @@ def test_evaluate_on_one_class(trained):
     assert re.search(r"AUC +- +-", run("evaluate", trained[0], "new.xlsx").stdout)
 
 
+def test_evaluate_refuses_labels_that_are_all_unknown(trained):
+    NEW.assign(Survived=(NEW["Survived"] == "yes") * 1).to_csv("new.csv", index=False)
+    assert "but the model's are 'no', 'yes'" in refusal("evaluate", trained[0], "new.csv")
+
+
 def test_labels_stay_as_spelt_and_stay_text():
     labels = ["=1+1", "+1", "-2", "[red]@a"]
     x = np.arange(40) % 4 * 10 + np.arange(40) / 40
@@ -257,7 +262,8 @@ def test_bad_input_to_predict_leaves_the_output(trained, tmp_path, monkeypatch):
     assert "line 301: 'free' in column 'Fare'" in refusal(
         "predict", model, "late.csv", "-o", "out.csv"
     )
-    assert "few.csv: the model needs 'Age'" in refusal("predict", model, "few.csv", "-o", "out.csv")
+    message = refusal("predict", model, "few.csv", "-o", "out.csv")
+    assert re.search("few.csv: the model needs 'Age'.* columns are .*'Fare'", message)
     assert "not a widemargin model" in refusal("predict", data, model, "-o", "out.csv")
     assert "no column 'Survived'" in refusal("evaluate", model, "unlabelled.csv")
     assert (tmp_path / "out.csv").read_text() == "earlier"

@@ -56,6 +56,5 @@ class _LabelledFile(FileForModel):
             return LIBSVM_LABEL
         if found := match_names([target], names):
             return found[target]
-        spare = [each for each in names if each not in self._inputs.values()]
         problem = f"a report needs the true values, but there is no column {target!r}."
-        raise FileError.at(self._path, f"{problem} {suggest(target, spare or names)}")
+        raise FileError.at(self._path, f"{problem} {suggest(target, names, self._inputs.values())}")

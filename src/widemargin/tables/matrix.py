@@ -74,8 +74,7 @@ def find_inputs(
         and not (omits_zeros and (column.kind == "sparse" or LIBSVM_FEATURE.fullmatch(column.name)))
     ]
     if absent:
-        taken = set(found.values())
-        hint = suggest(absent[0], [name for name in names if name not in taken] or names)
+        hint = suggest(absent[0], names, found.values())
         raise ValueError(f"the model needs {list_names(absent)}, which the table lacks. {hint}")
     return {column.name: found[column.name] for column in used if column.name in found}
 

@@ -91,8 +91,9 @@ def as_list(names: Names) -> list[str | int]:
     return [names] if isinstance(names, str | int) else list(names)
 
 
-def suggest(wanted: str, names: Sequence[str]) -> str:
-    by_key = {name_key(name): name for name in names}
+def suggest(wanted: str, names: Sequence[str], taken: Iterable[str] = ()) -> str:
+    """Offer the nearest name that is not `taken` by another column, or else list them all."""
+    by_key = {name_key(name): name for name in sorted({*names}.difference(taken))}
     if nearest := difflib.get_close_matches(name_key(wanted), by_key, n=1):
         return f"Did you mean {by_key[nearest[0]]!r}?"
     if list(names) == numbered(len(names)):

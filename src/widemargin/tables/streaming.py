@@ -14,7 +14,7 @@ from widemargin.tables.estimator import TableSVM
 from widemargin.tables.formats import LIBSVM_LABEL
 from widemargin.tables.libsvm_text import LibsvmText
 from widemargin.tables.matrix import find_inputs, to_matrix
-from widemargin.tables.names import is_id_name, match_names, numbered, suggest
+from widemargin.tables.names import is_id_name, list_names, match_names, numbered, suggest
 from widemargin.tables.reading import TableReader
 from widemargin.tables.scores import evaluate
 
@@ -114,7 +114,18 @@ class FileForModel:
         name = LIBSVM_LABEL if is_libsvm else match_names([target], names).get(target)
         if name is None:
             problem = f"scores need the true values, but there is no column {target!r}."
-            spare = [each for each in names if each not in self._inputs.values()]
-            raise FileError.at(self._path, f"{problem} {suggest(target, spare or names)}")
+            hint = suggest(target, names, self._inputs.values())
+            raise FileError.at(self._path, f"{problem} {hint}")
         kind: Type = "number" if self._model.task_ == "regression" else "label"
-        return evaluate(self._model, ((X, y[name]) for X, y in self.chunks({name: kind})))
+        scores = evaluate(self._model, ((X, y[name]) for X, y in self.chunks({name: kind})))
+        if kind == "label":
+            self._check_labels([each["label"] for each in scores["classes"] if each["rows"]])
+        return scores
+
+    def _check_labels(self, found: list[Any]) -> None:
+        """Scores of 0% would hide that the file spells its classes in another way."""
+        known = self._model.classes_.tolist()
+        if set(known).isdisjoint(found):
+            given, wanted = (list_names(list(map(str, each))) for each in (found, known))
+            problem = f"the labels are {given}, but the model's are {wanted}. Spell them alike."
+            raise FileError.at(self._path, problem)
