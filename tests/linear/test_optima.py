@@ -91,6 +91,20 @@ def test_few_rows_of_many_raw_columns(loss, penalty):
     assert_at_optimum(LinearClassifier(loss, penalty).fit(X, y), X, y)
 
 
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@pytest.mark.parametrize(("loss", "penalty"), [("squared_hinge", "l1"), ("log_loss", "elasticnet")])
+def test_l1_does_not_mind_columns_far_from_zero(loss, penalty, form):
+    X, y = np.random.default_rng(0).standard_normal((30, 60)), np.arange(30) % 2
+    near = LinearClassifier(loss, penalty).fit(X, y)
+    assert_at_optimum(near, X, y)
+    far = LinearClassifier(loss, penalty, max_iter=40, warm_start=True).fit(form(X + 2000), y)
+    np.testing.assert_allclose(
+        far.decision_function(X + 2000), near.decision_function(X), atol=1e-5
+    )
+    n_cold = far.n_iter_
+    assert far.fit(form(X + 2000), y).n_iter_ < n_cold
+
+
 def test_near_copies_do_not_hold_coordinate_descent_back():
     X, y = samples.words(600)
     copies = X[:40].multiply(np.random.default_rng(0).uniform(0.9, 1.1, (40, X.shape[1])))

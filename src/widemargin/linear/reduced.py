@@ -29,12 +29,12 @@ _FEW_ROWS = 300  # the span of so few pays, however sparse they are
 Minimise: TypeAlias = Callable[[LinearProblem, float], Point]
 
 
-def _take(design: Design, columns: Indices | slice) -> Samples:
+def take_columns(design: Design, columns: Indices | slice) -> Samples:
     X, rows = as_matrix(design.X)[:, columns], design.block().rows
     return X[rows] if len(rows) else X[: design.n_rows]
 
 
-def _on(problem: LinearProblem, X: Samples) -> LinearProblem:
+def on_matrix(problem: LinearProblem, X: Samples) -> LinearProblem:
     X = X.sorted_indices() if sparse.issparse(X) else np.ascontiguousarray(X)
     return replace(problem, design=Design(as_rows(X), problem.design.bias, problem.design.workers))
 
@@ -52,12 +52,12 @@ def in_row_space(problem: LinearProblem, tol: float, minimise: Minimise) -> Poin
     products = np.zeros((design.n_rows, design.n_rows))
     for columns in split(design.n_weights - 1, 1, at_most=int(_VALUES_AT_ONCE / design.n_rows)):
         design.workers.check()
-        part = _take(design, columns).astype(np.float64)
+        part = take_columns(design, columns).astype(np.float64)
         products += part @ part.T
     values, vectors = linalg.eigh(products, check_finite=False)
     is_kept = values > np.finfo(np.float64).eps * values[-1]
     vectors, roots = vectors[:, is_kept], np.sqrt(values[is_kept])
-    point = minimise(_on(problem, vectors * roots), tol)
+    point = minimise(on_matrix(problem, vectors * roots), tol)
     weights = design.combine(vectors @ (point.weights[:-1] / roots))
     weights[-1] = point.weights[-1]
     return assess(Terms(problem, weights), weights, point.duals)
@@ -80,7 +80,7 @@ def on_few_columns(problem: LinearProblem, tol: float, minimise: Minimise) -> Po
     newcomers = _strongest(np.abs(design.combine(duals))[:-1], _FIRST_COLUMNS)
     while True:
         chosen, n_rounds = np.union1d(chosen, newcomers), n_rounds + 1
-        narrow = minimise(_on(problem, _take(design, chosen)), tol / 2)
+        narrow = minimise(on_matrix(problem, take_columns(design, chosen)), tol / 2)
         weights = np.zeros(design.n_weights)
         weights[np.append(chosen, -1)] = narrow.weights
         point = assess(Terms(problem, weights), weights, narrow.duals)

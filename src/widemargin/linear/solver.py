@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.arrays import Vector
-from widemargin.linear import starts
+from widemargin.linear import centring, starts
 from widemargin.linear.certificate import certify, within_rounding
 from widemargin.linear.joint import JointTerms
 from widemargin.linear.losses import Logistic, Piecewise
@@ -63,6 +63,11 @@ def solve(
         start = start and start._replace(weights=start.weights - shift)
         result = _solve_centred(shifted, tol, run, start, exact)
         return result._replace(weights=result.weights + shift)
+    if (means := centring.far_means(problem)) is not None:
+        bias = problem.design.bias
+        start = start and start._replace(weights=centring.moved(start.weights, means, bias))
+        result = _solve_centred(centring.centred(problem, means), tol, run, start, exact)
+        return result._replace(weights=centring.moved(result.weights, -means, bias))
     return _solve_centred(problem, tol, run, start, exact)
 
 
