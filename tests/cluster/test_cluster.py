@@ -255,3 +255,9 @@ def test_copies_are_held_out_together_unless_they_are_chance(is_coarse):
         model = wm.TableSVM("y", C=100, gamma=9, landmarks=150).fit(dd.from_pandas(table, 3))
     assert model.score(table) > 0.99
     assert model.scores_["accuracy"] > 0.99 if is_coarse else model.scores_["accuracy"] < 0.75
+
+
+def test_partitions_are_shared_out_by_threads():
+    groups = shards._balanced({"a": list(range(8))}, [100] * 8, {"a": 1, "b": 3})
+    assert {worker: len(group) for worker, group in groups.items()} == {"a": 2, "b": 6}
+    assert shards._balanced({"a": [0, 1], "b": [2]}, [9] * 3, {"a": 1, "b": 1})["a"] == [0, 1]

@@ -21,6 +21,8 @@ from widemargin.compute.threads import Workers
 
 # More answers than this are first added up on the workers, so that the client gets few.
 _FAN_IN = 12
+# A partition moves if its new worker then needs at most this share of the old one's time.
+_WORTH_MOVING = 0.9
 
 
 class _Call(NamedTuple):
@@ -83,6 +85,28 @@ def _add_all(replies: list[_Reply]) -> _Reply:
     return reduce(add, replies)
 
 
+def _balanced(
+    groups: dict[str, list[int]], lengths: Sequence[int], threads: dict[str, int]
+) -> dict[str, list[int]]:
+    """Move partitions from the busiest worker to the idlest, since each round waits for all."""
+    groups = {worker: list(groups.get(worker, ())) for worker in {**groups, **threads}}
+    loads = {worker: sum(lengths[at] for at in group) for worker, group in groups.items()}
+
+    def time_of(worker: str, extra: int = 0) -> float:
+        return (loads[worker] + extra) / threads.get(worker, 1)
+
+    while threads:
+        busiest, idlest = max(loads, key=time_of), min(threads, key=time_of)
+        moved = min(groups[busiest], key=lengths.__getitem__)
+        if time_of(idlest, lengths[moved]) > _WORTH_MOVING * time_of(busiest):
+            break
+        groups[busiest].remove(moved)
+        groups[idlest].append(moved)
+        loads[busiest] -= lengths[moved]
+        loads[idlest] += lengths[moved]
+    return {worker: sorted(group) for worker, group in groups.items() if group}
+
+
 class Shards:
     """A data set whose partitions are futures. gather(partitions) makes each worker's own."""
 
@@ -91,14 +115,17 @@ class Shards:
         client: Any,
         partitions: Sequence[Any],
         gather: Callable[[list[int]], Callable[..., Any]],
-        shape: tuple[int, int],
+        lengths: Sequence[int],
+        n_features: int,
     ) -> None:
         """`gather` is given the positions of a worker's partitions, and returns that function."""
-        self.client, (self.n_rows, self.n_features) = client, shape
+        self.client, self.n_rows, self.n_features = client, sum(lengths), n_features
         self.n_rounds = 0
-        holders, groups = client.who_has(partitions), defaultdict(list)
+        holders = client.who_has(partitions)
+        groups: dict[str, list[int]] = defaultdict(list)
         for position, future in enumerate(partitions):
             groups[min(holders.get(future.key) or [""])].append(position)
+        groups = _balanced(groups, lengths, client.nthreads())
         self._homes = list(groups)
         self._shards = [
             self._submit(_Shard, index, gather(group), [partitions[at] for at in group], home=index)

@@ -85,8 +85,8 @@ def _read_collections(model: BaseEstimator, X: Any, y: Any, sample_weight: Any) 
     partitions, firsts = [partitions[at] for at in filled], firsts[filled]
     if client is None:
         return Training(_assemble(classes, firsts, partitions), classes, totals)
-    shape = int(lengths.sum()), model.n_features_in_
-    shards = Shards(client, partitions, lambda at: partial(_assemble, classes, firsts[at]), shape)
+    sizes = lengths[filled].tolist(), model.n_features_in_
+    shards = Shards(client, partitions, lambda at: partial(_assemble, classes, firsts[at]), *sizes)
     return Training(shards, classes, totals)
 
 

@@ -20,7 +20,7 @@ from widemargin.estimators.base import KernelMachine
 from widemargin.estimators.kernel_choice import kernel_function
 from widemargin.estimators.landmark.machines import LandmarkSVC, LandmarkSVR
 from widemargin.estimators.validation import check_matrix
-from widemargin.landmarks.reduction import Examples, Reduced, reduce_vectors
+from widemargin.landmarks.reduction import Reduced, reduce_vectors
 from widemargin.landmarks.similarities import kernel_matrix
 
 _MOST_VECTORS = 5000  # memory grows as their square: this takes about 5 GB
@@ -28,7 +28,7 @@ _MOST_VECTORS = 5000  # memory grows as their square: this takes about 5 GB
 _SCORED_ROWS, _FITTED_ROWS, _LEAST_FITTED, _MOST_FITTED = 100_000, 50, 10_000, 30_000
 _MOST_SCORES = 2**24
 _HELD_OUT_SHARE = 0.2
-_FAR_CHANCE = 0.01  # how much a row far from the boundary matters, beside one on it
+_FAR_CHANCE = 0.03  # that a row far from the boundary is fitted, against one on it
 _COPIED = (
     *("classes_", "class_weight_", "_multi_class", "_calibration"),
     *("n_features_in_", "feature_names_in_"),
@@ -117,15 +117,17 @@ def _compress(model: Any, X: Any, count: int) -> Any:
         reduced = Reduced(sums, np.arange(n_problems), np.eye(n_problems), np.zeros(n_problems))
     else:
         reduced = reduce_vectors(
-            function, vectors, _examples(model, X, seen, count, workers), count, workers
+            function, vectors, *_lesson(model, X, seen, count, workers), count, workers
         )
     result = _rebuild(model, reduced)
     result.compression_ = _measure(model, result, X[held], workers)
     return result
 
 
-def _examples(model: Any, X: Samples, rows: Indices, count: int, workers: Workers) -> Examples:
-    """Draw the rows to fit. Their scores are without the intercepts."""
+def _lesson(
+    model: Any, X: Samples, rows: Indices, count: int, workers: Workers
+) -> tuple[Samples, Matrix]:
+    """Return the rows to fit, in random order, and their scores less the intercepts."""
     size, rng = (
         int(np.clip(_FITTED_ROWS * count, _LEAST_FITTED, _MOST_FITTED)),
         np.random.default_rng(0),
@@ -138,10 +140,8 @@ def _examples(model: Any, X: Samples, rows: Indices, count: int, workers: Worker
         X = sparse.vstack(both, "csr") if is_sparse else np.vstack(both)
     sums = model._expansion().evaluate(X, workers)
     chances = _chances(model, sums + model.intercept_)
-    ranks = rng.random(len(sums)) / chances
-    drawn = rng.permutation(np.argsort(ranks)[:size])
-    # A row that was less than sure to be drawn stands for those that were not.
-    return Examples(X[drawn], sums[drawn], np.maximum(chances[drawn], 1 / ranks[drawn].max()))
+    drawn = rng.permutation(np.argsort(rng.random(len(sums)) / chances)[:size])
+    return X[drawn], sums[drawn]
 
 
 def _chances(model: Any, scores: Matrix) -> Vector:
