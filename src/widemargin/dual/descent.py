@@ -14,13 +14,12 @@ from widemargin.dual.problem import DualProblem, largest_margin, margin_unit
 from widemargin.dual.rounding import RoundingError
 from widemargin.dual.selection import Variables, mark_candidates
 from widemargin.dual.settings import Settings
+from widemargin.dual.smo import ROUND_PROGRESS, WHOLE_PROGRESS
 from widemargin.dual.working_set import WorkingSetSolver
 from widemargin.exceptions import KernelOverflowError, NotSeparableError
 from widemargin.kernels.seam import ERROR_ALLOWANCE, ROUNDOFF
 from widemargin.solution import Status
 
-# A working set is solved to this share of the gap; much further if it is all there is.
-_ROUND_PROGRESS, _WHOLE_PROGRESS = 0.1, 1e-4
 # Working sets double while much of each one moves. The largest size, whose block leaves
 # the cache, pays only on problems that have already taken many rounds.
 _FIRST_SIZE, _USUAL_SIZE, _LARGEST_SIZE = 256, 1024, 2048
@@ -154,7 +153,7 @@ class Descent:
             count = mark_candidates(self.active.variables, self.active.extremes, 0.0, marks)
             if count < _SHRINK_BELOW * len(marks):
                 self.narrow(marks.nonzero()[0])
-        share = _ROUND_PROGRESS if len(self.active.indices) > size else _WHOLE_PROGRESS
+        share = ROUND_PROGRESS if len(self.active.indices) > size else WHOLE_PROGRESS
         aim = max(share * self.active.gap, min(target, self.settings.tol * self.unit) / 2)
         aim = max(aim, self.active_error.estimate)
         done = self.active.improve(self._solver, size, aim, self.settings.max_iter - self.n_steps)

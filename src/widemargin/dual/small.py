@@ -13,7 +13,6 @@ import numpy as np
 
 from widemargin.arrays import Array, Indices, Matrix, Vector
 from widemargin.compute.jit import compiled, inlined
-from widemargin.compute.simd import element, lanes
 from widemargin.dual.descent import LEAST_MARGIN
 from widemargin.dual.objective import write_levels, write_objectives
 from widemargin.dual.optimum import Optimum, describe
@@ -21,13 +20,11 @@ from widemargin.dual.precision import CLEAR_OF_NOISE, POLISHED_TOLERANCE, SMALL_
 from widemargin.dual.problem import DualProblem, largest_margin, margin_unit
 from widemargin.dual.selection import Variables, find_extremes
 from widemargin.dual.settings import Settings
-from widemargin.dual.smo import run_smo, workspace_rows
+from widemargin.dual.smo import patience, run_smo, workspace_rows
 from widemargin.dual.start import Checkpoint, fill_groups
-from widemargin.kernels.blocks import empty_block
+from widemargin.kernels.blocks import cut_block, empty_block
 from widemargin.kernels.seam import ROUNDOFF, Kernel
 
-# SMO needs Newton's help after this many steps, and this many more for each variable.
-_PATIENCE, _PATIENCE_A_VARIABLE = 10_000, 20
 _ROUNDOFF = ROUNDOFF[np.float64]
 _STEPS, _ERROR, _OBJECTIVES = 0, 1, 2  # a problem's figures
 
@@ -134,16 +131,6 @@ def _stack(problems: Sequence[DualProblem], places: Indices, sizes: list[int]) -
 
 
 @inlined
-def _cut(matrix: Array, places: Indices, block: Array) -> None:
-    for down in range(len(places)):
-        source, target = matrix[places[down]], block[down]
-        for across in range(len(places)):
-            target[across] = element(source, places[across])
-        for across in range(len(places), len(places) + -len(places) % lanes(block)):
-            target[across] = 0.0
-
-
-@inlined
 def _rescore(block: Array, linear: Vector, variables: Variables) -> float:
     """Compute the scores afresh, and return the norm of the coefficients."""
     coefficients, scores, squares = variables.coefficients, variables.scores, 0.0
@@ -171,10 +158,10 @@ def _solve_stack(matrix: Array, stack: _Stack, goal: _Goal, block: Array, work: 
         )
         variables = Variables(coefficients, scores, stack.lower[own], stack.upper[own], edges)
         if block is not matrix:
-            _cut(matrix, stack.places[own], block)
+            cut_block(matrix, stack.places[own], block)
         fill_groups(variables, totals)
         n_steps, taken = 0, 1
-        limit = min(goal.max_iter, _PATIENCE + _PATIENCE_A_VARIABLE * len(scores))
+        limit = min(goal.max_iter, patience(len(scores)))
         while True:
             error = goal.noise * _rescore(block, linear, variables)
             gap = find_extremes(variables, extremes)

@@ -23,6 +23,9 @@ from widemargin.compute.simd import (
 )
 from widemargin.dual.selection import Variables
 
+# A working set is solved to this share of the gap; much further if it is all there is.
+ROUND_PROGRESS, WHOLE_PROGRESS = 0.1, 1e-4
+_PATIENCE, _PATIENCE_A_VARIABLE = 10_000, 20
 _BARRED = -1e30  # added to the score of a variable that cannot move that way
 _REACH = 1 + 1e-12  # rounding must not leave a variable just short of its bound
 # Rows of the workspace. Each group then has a row of bars on rising, and one on falling.
@@ -32,6 +35,12 @@ _SCORES, _DIAGONAL, _BARS = 0, 1, 2
 def workspace_rows(n_groups: int) -> int:
     """Return how many rows, like the block's, `run_smo` needs to work in."""
     return _BARS + 2 * n_groups
+
+
+@inlined
+def patience(n_variables: int) -> int:
+    """Return the number of steps after which SMO is crawling, and needs Newton's help."""
+    return _PATIENCE + _PATIENCE_A_VARIABLE * n_variables
 
 
 @inlined

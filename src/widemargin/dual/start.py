@@ -59,12 +59,12 @@ def _shift(problem: DualProblem, coefficients: Vector, order: Indices, amount: f
     """Add `amount` to the coefficients, taking each in `order` to its bound in turn."""
     bounds = (problem.upper if amount > 0 else problem.lower)[order]
     room = np.abs(bounds - coefficients[order])
-    shares = fill_in_turn(abs(amount), room)
+    shares = _fill_in_turn(abs(amount), room)
     moved = coefficients[order] + math.copysign(1, amount) * shares
     coefficients[order] = np.where(shares == room, bounds, moved)
 
 
-def fill_in_turn(amount: float, room: Vector) -> Vector:
+def _fill_in_turn(amount: float, room: Vector) -> Vector:
     """Share out `amount`, giving each place all it has room for until nothing is left."""
     room = np.minimum(room, amount)
     left = amount - (np.cumsum(room) - room)

@@ -22,7 +22,7 @@ from widemargin.estimators.kernel_validation import check_samples
 from widemargin.exceptions import KernelOverflowError
 from widemargin.kernels.seam import Expansion, Kernel
 from widemargin.kernels.stored import take
-from widemargin.solution import Solution
+from widemargin.solution import CONSTANT, Solution
 from widemargin.training.batch import Solved, Task, solve_all
 from widemargin.training.distinct import DistinctRows
 from widemargin.training.memory import Memory
@@ -72,8 +72,7 @@ class Outcome(NamedTuple):
 
     @classmethod
     def constant(cls, score: float) -> "Outcome":
-        solution = Solution("optimal", 0.0, 0.0, 0.0, 0)
-        return cls(np.empty(0, np.intp), np.empty(0), score, math.inf, solution)
+        return cls(np.empty(0, np.intp), np.empty(0), score, math.inf, CONSTANT)
 
 
 class KernelMachine(Machine):

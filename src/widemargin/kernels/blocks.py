@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 from widemargin.arrays import Array, Indices, Precision, Vector
-from widemargin.compute.jit import compiled
+from widemargin.compute.jit import compiled, inlined
 from widemargin.compute.simd import (
     CACHE_LINE,
     ITEM_BYTES,
     aligned_empty,
     element,
+    lanes,
     lanes_of,
     round_up,
 )
@@ -67,6 +68,17 @@ def add_part(
 def _in_pieces(task: Callable[[slice], None], count: int, n_entries: int, workers: Workers) -> None:
     crew = workers.enlist(n_entries / _LEAST_SHARED_ENTRIES)
     crew.map(task, split(count, crew.n_threads, at_most=max(count, 1)))
+
+
+@inlined
+def cut_block(matrix: Array, places: Indices, block: Array) -> None:
+    """In compiled code, write matrix[places][:, places] into a matrix from `empty_block`."""
+    for down in range(len(places)):
+        source, target = matrix[places[down]], block[down]
+        for across in range(len(places)):
+            target[across] = element(source, places[across])
+        for across in range(len(places), len(places) + -len(places) % lanes(block)):
+            target[across] = 0.0
 
 
 @compiled

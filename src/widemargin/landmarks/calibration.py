@@ -9,11 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from widemargin.arrays import Array, Matrix, Vector
+from widemargin.compute.sampling import spread_rows
 from widemargin.compute.threads import Workers
 from widemargin.kernels.expansion import TiledExpansion
 from widemargin.landmarks.similarities import Similarities
 from widemargin.landmarks.training import Fitted, Training
-from widemargin.linear.part import spread_rows
 from widemargin.linear.summed import Parts
 from widemargin.training.calibration import Calibration
 from widemargin.training.folds import out_of_fold_scores

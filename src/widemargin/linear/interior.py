@@ -1,12 +1,7 @@
 """Mehrotra's interior point method, for a loss with a kink and any penalty.
 
 Its step count hardly depends on how the features are scaled, and each step costs one
-Hessian. It works on the dual, where every kink is a variable b in a box:
-
-    maximise  linear'b - (A'b)' L^-1 (A'b) / 2   where  lower <= b <= upper
-
-A row has one variable for each kink of its loss. An L1 penalty adds one for each weight,
-whose row of A picks out that weight. L is the L2 penalty, and L w = A'b.
+Hessian. It works on the dual, in the terms of `boxes`.
 """
 
 from typing import NamedTuple
@@ -15,9 +10,8 @@ import numpy as np
 
 from widemargin.arrays import Mask, Matrix, Vector
 from widemargin.compute.jit import compiled_sums
+from widemargin.linear.boxes import Boxes
 from widemargin.linear.cholesky import Cholesky
-from widemargin.linear.gram import gram
-from widemargin.linear.losses import Piecewise
 from widemargin.linear.penalty import Penalty
 from widemargin.linear.problem import LinearProblem
 from widemargin.linear.run import Run
@@ -26,67 +20,7 @@ _MOST_STEPS = 200
 # Once the barrier is this small a share of the objective, rounding may hold the gap up.
 _STUCK, _PATIENCE = 1e-9, 2
 _WORST_START = 4  # the imbalance, as a multiple of the barrier
-_TO_BOUNDARY = 0.995
-
-
-class Boxes:
-    """The variables, and products with A."""
-
-    def __init__(self, problem: LinearProblem) -> None:
-        loss, targets, costs, penalty = (
-            problem.loss,
-            problem.targets,
-            problem.costs,
-            problem.penalty,
-        )
-        assert isinstance(loss, Piecewise)
-        self.problem, self.design = problem, problem.design
-        l1, self.l2 = penalty.strengths(problem.design.n_weights)
-        # (linear, lower, upper) for each run of variables
-        runs = [(targets, -costs, costs)]
-        if loss.is_one_sided:
-            runs = [(targets, np.minimum(targets * costs, 0), np.maximum(targets * costs, 0))]
-        elif loss.epsilon:
-            runs = [
-                (targets - loss.epsilon, 0 * costs, costs),
-                (targets + loss.epsilon, -costs, 0 * costs),
-            ]
-        self.n_kinks, self.n_row_variables = len(runs), len(runs) * len(costs)
-        l1 = l1[l1 > 0]
-        runs.append((0 * l1, -l1, l1))
-        self.n_weight_variables = len(l1)
-        self.linear, self.lower, self.upper = map(np.concatenate, zip(*runs, strict=True))
-
-    def by_row(self, values: Vector) -> Vector:
-        n_rows = self.design.n_rows
-        return (
-            values[:n_rows] + values[n_rows : 2 * n_rows] if self.n_kinks == 2 else values[:n_rows]
-        )
-
-    def multiply(self, weights: Vector) -> Vector:
-        scores = self.design.multiply(weights)
-        if len(scores) == len(self.linear):
-            return scores
-        return np.concatenate([*[scores] * self.n_kinks, weights[: self.n_weight_variables]])
-
-    def combine(self, values: Vector) -> Vector:
-        total = self.design.combine(self.by_row(values))
-        total[: self.n_weight_variables] += values[self.n_row_variables :]
-        return total
-
-    def gram(self, diagonal: Vector) -> Matrix:
-        """Return the lower triangle of A'DA."""
-        matrix, own = gram(self.design, self.by_row(diagonal)), np.arange(self.n_weight_variables)
-        matrix[own, own] += diagonal[self.n_row_variables :]
-        return matrix
-
-    def factor(self, diagonal: Vector) -> Cholesky:
-        """Factor L + A'DA."""
-        return Cholesky(self.gram(diagonal), self.l2)
-
-    def imbalance(self, weights: Vector, values: Vector) -> Vector:
-        """Return A'b - L w, which is zero at the optimum."""
-        return np.asarray(self.combine(values) + self.problem.force - self.l2 * weights)
+_TO_BOUNDARY = 0.995  # the share of the way to the nearest bound that a step may go
 
 
 class Iterate(NamedTuple):

@@ -51,19 +51,15 @@ def _blame(
     """
     loss, bound = 0.0, 0.0
     for label in range(len(scores)):
-        excess, before = (
-            scores[label] - scores[own] + (label != own),
-            (label == own) - anchor[label] / cost,
-        )
+        excess = scores[label] - scores[own] + (label != own)
+        before = (label == own) - anchor[label] / cost
         loss, bound = max(loss, excess), bound + before * excess
         shares[label] = before + excess / softness
     _project(shares)
     rounded = 0.0
     for label in range(len(scores)):
-        excess, before = (
-            scores[label] - scores[own] + (label != own),
-            (label == own) - anchor[label] / cost,
-        )
+        excess = scores[label] - scores[own] + (label != own)
+        before = (label == own) - anchor[label] / cost
         rounded += shares[label] * excess - softness * (shares[label] - before) ** 2 / 2
     return loss, rounded, bound
 
@@ -92,12 +88,10 @@ def _visit(
 ) -> int:
     X, raw, scores, shares, n_kept = block.X, weights.raw, scratch[0], scratch[1], 0
     for index in order:
-        row, own, cost, duals = (
-            row_of(block, index),
-            int(rows.targets[index]),
-            rows.costs[index],
-            rows.duals[index],
-        )
+        row = row_of(block, index)
+        own = int(rows.targets[index])
+        cost = rows.costs[index]
+        duals = rows.duals[index]
         for label in range(len(scores)):
             scores[label] = raw[X.n_features, label]
         for position in range(row_length(X, row)):
@@ -147,10 +141,8 @@ class JointCurvature(NamedTuple):
 
     def written_out(self) -> Matrix:
         width, n_classes = self.design.n_weights, self.shares_blame.shape[1]
-        hessian, counts = (
-            np.zeros((width, n_classes, width, n_classes)),
-            self.shares_blame.sum(axis=1),
-        )
+        hessian = np.zeros((width, n_classes, width, n_classes))
+        counts = self.shares_blame.sum(axis=1)
         for first in range(n_classes):
             rows = np.flatnonzero(self.shares_blame[:, first])
             design, factors = self.design.subset(rows), self.stiffness[rows] / counts[rows]

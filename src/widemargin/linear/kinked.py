@@ -5,8 +5,9 @@ behind are set aside. An interior point method solves for those that are left.
 """
 
 from widemargin.arrays import Vector
+from widemargin.linear.boxes import Boxes
 from widemargin.linear.certificate import assess
-from widemargin.linear.interior import Boxes, Iterate, interior_point
+from widemargin.linear.interior import Iterate, interior_point
 from widemargin.linear.losses import Piecewise
 from widemargin.linear.newton import Newton
 from widemargin.linear.problem import LinearProblem, Point

@@ -15,8 +15,8 @@ from widemargin.linear.problem import Point
 from widemargin.linear.run import Run
 from widemargin.linear.terms import Terms
 
-MOST_FACTORED_WEIGHTS = 2500
-MOST_TRIALS = 40
+MOST_FACTORED_WEIGHTS = 2500  # a Hessian of this order takes 50 MB, and its factor as much
+MOST_TRIALS = 40  # of a line search
 # A length is good enough once the slope has fallen to this share.
 FLAT = 0.1
 # A short step shows that the Hessian missed rows about to gain curvature. Damping then stands

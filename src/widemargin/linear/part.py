@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from widemargin.arrays import Indices, Mask, Vector
+from widemargin.arrays import Mask, Vector
 from widemargin.compute.jit import compiled_sums
-from widemargin.linear.interior import Boxes, Walk
+from widemargin.compute.sampling import spread_rows
+from widemargin.linear.boxes import Boxes
+from widemargin.linear.interior import Walk
 from widemargin.linear.losses import Loss, conjugate, evaluate
 from widemargin.linear.problem import LinearProblem
 from widemargin.linear.terms import Expansion, Terms
@@ -122,16 +124,6 @@ class Part:
 
     def curvature_times(self, vector: Vector) -> Vector:
         return self._curvature.times(vector)
-
-
-def spread_rows(first: int, n_rows: int, thinning: float) -> Indices:
-    """Return one row in every `thinning`: evenly, but in step with no period of theirs.
-
-    The same rows of the whole are chosen, however it is cut into parts.
-    """
-    steps = np.arange(int(first / thinning), math.ceil((first + n_rows) / thinning))
-    rows = ((steps + (steps + 1) * math.sqrt(5) / 2 % 1) * thinning).astype(np.intp) - first
-    return np.asarray(rows[(rows >= 0) & (rows < n_rows)])
 
 
 @compiled_sums

@@ -21,6 +21,7 @@ from widemargin.linear.problem import LinearProblem, Point
 from widemargin.linear.run import Run
 from widemargin.linear.terms import Terms, add_up, find_duals, look_ahead, update_curvatures
 
+# Beyond these, Python's share of a step is small, and the general methods' economies pay.
 _MOST_ROWS, _MOST_WEIGHTS, _MOST_VALUES = 25_000, 130, 2e5
 _MOST_STEPS = {False: 30, True: 150}  # by whether there is a kink
 # The rounding narrows once the weights' part of the gap is this share of the rows' part.
@@ -92,7 +93,9 @@ def _descend(
                 rows.aims[row] = rows.targets[row] + width * rows.duals[row] / rows.costs[row]
         model_loss = find_duals(model, rows.aims, rows.costs, rows.scores, rows.duals)
         known = math.nan if width else model_loss
-        primal, conjugate, _, _ = add_up(loss, rows[0], rows[1], rows.scores, rows.duals, known)
+        primal, conjugate, _, _ = add_up(
+            loss, rows.targets, rows.costs, rows.scores, rows.duals, known
+        )
         step[:] = 0.0
         combine_rows(block, rows.duals, step)
         rows_gap, weights_gap = primal - conjugate, 0.0

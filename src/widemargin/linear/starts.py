@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.arrays import Vector
+from widemargin.compute.sampling import spread_rows
 from widemargin.linear.certificate import estimate
 from widemargin.linear.kinked import follow
 from widemargin.linear.newton import Newton
-from widemargin.linear.part import spread_rows
 from widemargin.linear.problem import LinearProblem
 from widemargin.linear.run import Run
 from widemargin.linear.smooth import approach

@@ -3,7 +3,8 @@
 import numpy as np
 
 from widemargin.arrays import Vector
-from widemargin.linear.interior import Boxes, Iterate
+from widemargin.linear.boxes import Boxes
+from widemargin.linear.interior import Iterate
 
 VERTEX_GAP = 1e-9  # the relative gap from which exact bounds and zeros can be picked out
 _MOST_GUESSES = 6

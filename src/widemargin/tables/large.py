@@ -7,12 +7,12 @@ from sklearn.base import is_classifier
 
 from widemargin.arrays import Array, Samples
 from widemargin.compute.rows import as_rows
+from widemargin.compute.sampling import spread_rows
 from widemargin.estimators.classifiers import SVC
 from widemargin.estimators.landmark.machines import LandmarkSVC, LandmarkSVR
 from widemargin.estimators.regressors import SVR
 from widemargin.kernels.functions import KernelFunction
 from widemargin.kernels.layout import choose_layout
-from widemargin.linear.part import spread_rows
 from widemargin.tables.scaling import Scaler
 
 USUAL_LANDMARKS = 1000

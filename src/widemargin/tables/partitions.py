@@ -12,11 +12,11 @@ from sklearn.base import clone
 from widemargin.arrays import Array, Indices, Mask, Samples
 from widemargin.compute.fingerprints import fingerprint
 from widemargin.compute.rows import as_rows
+from widemargin.compute.sampling import spread_rows
 from widemargin.compute.threads import Workers
 from widemargin.estimators.linear.svc import LinearSVC
 from widemargin.estimators.linear.svr import LinearSVR
 from widemargin.estimators.tuned.walkers import seconds_left
-from widemargin.linear.part import spread_rows
 from widemargin.tables.columns import Column
 from widemargin.tables.folds import find_copies
 from widemargin.tables.large import USUAL_LANDMARKS, with_landmarks

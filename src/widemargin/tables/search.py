@@ -11,9 +11,9 @@ import pandas as pd
 from sklearn.base import clone
 
 from widemargin.arrays import Array, Indices, Samples
+from widemargin.compute.sampling import spread_rows
 from widemargin.estimators.tuned import SVCCV, SVRCV
 from widemargin.estimators.tuned.walkers import seconds_left
-from widemargin.linear.part import spread_rows
 from widemargin.tables.choices import choose_class_weight, choose_scoring, needs_probabilities
 from widemargin.tables.columns import Column
 from widemargin.tables.folds import N_FOLDS, find_copies, make_folds

@@ -11,7 +11,7 @@ from widemargin.arrays import Array, Indices, Mask, Matrix, Vector
 from widemargin.compute.jit import compiled
 
 REST = -1
-_HOPELESS = -1e30  # the score against the rest of a class that has no rows
+HOPELESS = -1e30  # the score against the rest of a class that has no rows
 
 
 class Split(NamedTuple):
@@ -154,7 +154,7 @@ def find_sides(scheme: Scheme, labels: Indices, rows: Indices) -> list[Sides]:
             own.sort(kind="stable")  # which merges two sorted runs
         n_positive, walkover = len(members[positive]), None
         if negative == REST and not n_positive:
-            walkover = _HOPELESS
+            walkover = HOPELESS
         elif n_positive in (0, len(own)):
             walkover = float(np.sign(2 * n_positive - len(own)))
         sides.append(Sides(own, labels[own] == positive, walkover))

@@ -1,35 +1,30 @@
-"""All of a fold's problems on its stored kernel matrix, with their rounds in one compiled loop.
+"""All of a fold's problems on its stored kernel matrix, solved by the loops of `rounds`.
 
 In the whole solver a small problem spends most of its time in Python, where threads wait for
 each other. Whatever turns out to need Newton steps or more precision is handed on to it.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
-from widemargin.arrays import Array, Indices, Matrix, Precision, Vector
-from widemargin.compute.jit import compiled, inlined
-from widemargin.compute.simd import element, lanes, round_up
+from widemargin.arrays import Array, Indices, Matrix, Precision
+from widemargin.compute.simd import round_up
 from widemargin.compute.threads import Workers
 from widemargin.dual.objective import find_levels
-from widemargin.dual.selection import Variables, choose_working_set, find_extremes
-from widemargin.dual.smo import run_smo, workspace_rows
+from widemargin.dual.selection import Variables, find_extremes
 from widemargin.dual.start import MOSTLY_BOUNDED, Checkpoint
 from widemargin.kernels.blocks import empty_block
 from widemargin.kernels.cache import WritableKernel
-from widemargin.kernels.seam import ROUNDOFF, Kernel
+from widemargin.kernels.seam import Kernel
 from widemargin.kernels.tile import TILE_COLUMNS
 from widemargin.tuning.held_out import Model
 from widemargin.tuning.problems import Advance, Problems
+from widemargin.tuning.rounds import Scratch, add_fields, descend_all
 
 # Small class pairs have few support vectors, and gathering a large block would take longest.
 _WORKING_SET, _SMALL_WORKING_SET, _SMALL_PAIR = 512, 128, 800
-# A working set is solved to this share of the gap; much further if it is all there is.
-_ROUND_PROGRESS, _WHOLE_PROGRESS = 0.1, 1e-4
-# SMO is crawling after this many steps, and this many more for each variable.
-_PATIENCE, _PATIENCE_A_VARIABLE = 10_000, 20
 _VARIABLES_AT_ONCE = 2**14  # keeps a compiled call short enough for Ctrl-C
 
 
@@ -70,8 +65,8 @@ class StoredProblems:
 
         def descend(problems: Indices) -> int:
             workers.check()
-            scratch = _Scratch.make(sizes[problems].max(), size, self._precision)
-            return _descend_all(matrix, posed.places, variables, problems, self._goal, scratch)
+            scratch = Scratch.make(sizes[problems].max(), size, self._precision)
+            return descend_all(matrix, posed.places, variables, problems, self._goal, scratch)
 
         n_pieces = min(len(moving), 1 + sizes[moving].sum() // _VARIABLES_AT_ONCE)
         n_steps = workers.map(descend, [moving[at::n_pieces].copy() for at in range(n_pieces)])
@@ -114,120 +109,5 @@ class StoredProblems:
         """Return each problem's scores on some of the held-out rows."""
         scores = np.repeat(self._levels[:, np.newaxis], rows.stop - rows.start, axis=1)
         first = len(self._matrix) + rows.start
-        _add_fields(self._matrix, self._posed.places, self._variables, first, scores)
+        add_fields(self._matrix, self._posed.places, self._variables, first, scores)
         return scores
-
-
-class _Scratch(NamedTuple):
-    """One thread's buffers."""
-
-    block: Array
-    work: Array
-    part: Variables
-    chosen: Indices
-    keys: Vector
-    ages: Array
-    edges: Indices
-    extremes: Matrix
-    roundoff: float
-
-    @classmethod
-    def make(cls, n_variables: int, size: int, precision: Precision) -> "_Scratch":
-        size = min(n_variables, size)
-        block, work = (empty_block(n_rows, size, precision) for n_rows in (size, workspace_rows(1)))
-        floats, (edges, part_edges) = np.empty((5, size)), np.zeros((2, 2), np.intp)
-        part = Variables(floats[0], floats[1], floats[2], floats[3], part_edges)
-        chosen, ages = np.empty(size, np.intp), np.empty(n_variables, np.int8)
-        extremes = np.empty((1, 2))
-        return cls(block, work, part, chosen, floats[4], ages, edges, extremes, ROUNDOFF[precision])
-
-
-@inlined
-def _one_group(variables: Variables, first: int, end: int, edges: Indices) -> Variables:
-    edges[1], (values, scores, lower, upper, _) = end - first, variables
-    return Variables(
-        values[first:end], scores[first:end], lower[first:end], upper[first:end], edges
-    )
-
-
-@inlined
-def _add_row(source: Array, weight: float, sums: Vector) -> None:
-    for at in range(len(sums)):
-        sums[at] += weight * source[at]
-
-
-@inlined
-def _move(matrix: Array, rows: Indices, variables: Variables, chosen: Indices, new: Vector) -> None:
-    """Give the chosen variables new coefficients, and update the scores run by run."""
-    first = 0
-    for end in range(1, len(rows) + 1):
-        if end == len(rows) or rows[end] != rows[end - 1] + 1:
-            for slot, at in enumerate(chosen):
-                fall = variables.coefficients[at] - new[slot]
-                if fall:
-                    _add_row(matrix[rows[at]][rows[first] :], fall, variables.scores[first:end])
-            first = end
-    for slot, at in enumerate(chosen):
-        variables.coefficients[at] = new[slot]
-
-
-@inlined
-def _descend(matrix: Array, rows: Indices, own: Variables, goal: float, scratch: _Scratch) -> int:
-    """Run rounds on one problem, and return the steps taken."""
-    block, work, room, chosen, keys, ages, _, extremes, roundoff = scratch
-    n_steps, limit = 0, _PATIENCE + _PATIENCE_A_VARIABLE * len(rows)
-    is_whole, count = len(rows) <= len(chosen), min(len(rows), len(chosen))
-    for at in range(len(rows)):
-        ages[at] = 0
-    for slot in range(count):
-        chosen[slot] = slot
-    while n_steps < limit:
-        gap = find_extremes(own, extremes)
-        if not gap > goal:
-            break
-        if not is_whole:
-            count = choose_working_set(own, extremes, ages[: len(rows)], chosen, keys)
-        part = _one_group(room, 0, count, room.edges)
-        for slot, at in enumerate(chosen[:count]):
-            part.coefficients[slot], part.scores[slot] = own.coefficients[at], own.scores[at]
-            part.lower[slot], part.upper[slot] = own.lower[at], own.upper[at]
-            if not (is_whole and n_steps):
-                source, target = matrix[rows[at]], block[slot]
-                for across in range(count):
-                    target[across] = element(source, element(rows, chosen[across]))
-                for across in range(count, count + -count % lanes(block)):
-                    target[across] = 0.0
-        aim = max(gap * (_WHOLE_PROGRESS if is_whole else _ROUND_PROGRESS), goal / 2)
-        gap = find_extremes(part, extremes)
-        taken = run_smo(block, part, extremes, gap, aim, limit - n_steps, roundoff, work)
-        if not taken:
-            break
-        n_steps += taken
-        _move(matrix, rows, own, chosen[:count], part.coefficients)
-    return n_steps
-
-
-@compiled
-def _descend_all(
-    matrix: Array,
-    rows: Indices,
-    every: Variables,
-    problems: Indices,
-    goal: float,
-    scratch: _Scratch,
-) -> int:
-    n_steps = 0
-    for problem in problems:
-        first, end = every.edges[problem], every.edges[problem + 1]
-        own = _one_group(every, first, end, scratch.edges)
-        n_steps += _descend(matrix, rows[first:end], own, goal, scratch)
-    return n_steps
-
-
-@compiled
-def _add_fields(matrix: Array, rows: Indices, every: Variables, first: int, sums: Matrix) -> None:
-    """Add each problem's field, on the columns from `first` on, to its row of `sums`."""
-    for problem in range(len(sums)):
-        for at in range(every.edges[problem], every.edges[problem + 1]):
-            if every.coefficients[at]:
-                _add_row(matrix[rows[at]][first:], every.coefficients[at], sums[problem])

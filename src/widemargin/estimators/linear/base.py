@@ -25,9 +25,9 @@ from widemargin.linear.run import Run
 from widemargin.linear.solver import Result, solve
 from widemargin.linear.starts import Start
 from widemargin.training.linear import Batch, compact_rows
+from widemargin.training.multiclass import HOPELESS
 from widemargin.training.progress import progress_bar
 
-HOPELESS = -1e30  # the score of a class that has no samples
 POSITIVE = Interval(Real, 0, None, closed="neither")
 SHARED_CONSTRAINTS: dict[str, list[Any]] = {
     **{name: CONSTRAINTS[name] for name in ("tol", "verbose", "max_time", "n_jobs", "warm_start")},

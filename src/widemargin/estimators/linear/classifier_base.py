@@ -11,7 +11,7 @@ from widemargin.cluster.collections import is_dask
 from widemargin.cluster.lazy import lazy_on_dask
 from widemargin.compute.threads import Workers
 from widemargin.estimators.labels import check_two_classes, encode_classes, weigh_classes
-from widemargin.estimators.linear.base import HOPELESS, LinearMachine
+from widemargin.estimators.linear.base import LinearMachine
 from widemargin.estimators.linear.partitions import solve_on_partitions
 from widemargin.estimators.partitioned import read_training
 from widemargin.estimators.scoring import Classifier
@@ -23,6 +23,7 @@ from widemargin.linear.problem import LinearProblem
 from widemargin.linear.run import Run
 from widemargin.linear.solver import Result
 from widemargin.training.linear import Batch
+from widemargin.training.multiclass import HOPELESS
 from widemargin.training.summed import Goal
 
 

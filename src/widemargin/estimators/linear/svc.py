@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
-from widemargin.estimators.linear.base import HOPELESS, SHARED_CONSTRAINTS, UNUSED_CONSTRAINTS
+from widemargin.estimators.linear.base import SHARED_CONSTRAINTS, UNUSED_CONSTRAINTS
 from widemargin.estimators.linear.classifier_base import Classes, LinearClassifierBase, Objective
 from widemargin.estimators.linear.docstrings import with_linear_docs
 from widemargin.estimators.linear.partitions import refuse_dask
@@ -18,6 +18,7 @@ from widemargin.linear.run import Run
 from widemargin.linear.solver import Result, solve_jointly
 from widemargin.linear.starts import Start
 from widemargin.training.linear import Batch
+from widemargin.training.multiclass import HOPELESS
 
 
 @with_linear_docs
