@@ -162,11 +162,15 @@ def summarise(timings, heading, key):
         print(f"| {name} | {len(ratios)} | {mean:.1f} | {min(ratios):.2f} | {below} |")
 
 
+def _operation(cell):
+    return f"fit, {cell.n_rows:,} rows" if cell.operation == "fit" else cell.operation
+
+
 def report(timings):
     explained = [timing for timing in timings if timing.cell.operation == "explain"]
     timings = [timing for timing in timings if timing not in explained]
     summarise(timings, "Estimator", lambda cell: cell.subject.name)
-    summarise(timings, "Operation", lambda cell: cell.operation)
+    summarise(timings, "Operation", _operation)
     summarise(timings, "Input", lambda cell: cell.form)
     summarise(timings, "Size", lambda cell: f"{cell.n_rows:,} x {cell.n_features:,}")
     print("\n| Estimator | Operation | Input | Size | Ours, ms | Peer, ms | Peer | Ratio |")

@@ -66,19 +66,6 @@ def test_expansions(name, data, n_outputs):
         np.testing.assert_allclose(few, expected[:n_few], rtol=1e-11, atol=1e-11)
 
 
-def test_rows_that_are_also_columns_are_multiplied_by_symmetry():
-    kernel, expected = make("rbf", DATA["text"])
-    assert kernel.entry_cost > 100
-    rng = np.random.default_rng(2)
-    rows, columns = (np.append(rng.permutation(N_ROWS)[:1700], [7, 7]) for _ in range(2))
-    weights = rng.standard_normal(len(columns))
-    one, three = (
-        kernel.bind(rows, np.float64, Workers(n)).accumulate(columns, weights) for n in (1, 3)
-    )
-    np.testing.assert_array_equal(one, three)
-    np.testing.assert_allclose(one, expected[rows][:, columns] @ weights, atol=1e-11)
-
-
 def test_features_are_laid_out_by_density():
     X = DATA["text"]
     layouts = [

@@ -22,7 +22,6 @@ from widemargin.kernels.functions import KernelFunction
 from widemargin.kernels.layout import choose_layout, measure
 from widemargin.kernels.products import Chunk, TiledRows, Tiler
 from widemargin.kernels.seam import Kernel
-from widemargin.kernels.symmetric import multiply_symmetric
 from widemargin.kernels.tile import TILE_COLUMNS
 
 # Up to this many rows the linear kernel uses the tile too, whose sums are the same to the
@@ -30,7 +29,6 @@ from widemargin.kernels.tile import TILE_COLUMNS
 _MOST_TILED_LINEAR_ROWS = 256
 # Below this cost, a kernel value is recomputed about as fast as it is read from memory.
 _LEAST_CACHED_COST = 100
-_LEAST_SYMMETRIC_ROWS = 1500
 
 
 class TiledKernel:
@@ -97,34 +95,14 @@ class _BoundRows:
         self, kernel: TiledKernel, rows: Indices, tiler: Tiler, workers: Workers, keep_bytes: float
     ) -> None:
         self._kernel, self._tiler, self._rows = kernel, tiler, kernel.rows[rows]
-        self._workers, self._places = workers, rows
+        self._workers = workers
         self._tiled = TiledRows(tiler, kernel.X, self._rows, workers, keep_bytes)
 
     def _pack(self, columns: Indices, weights: Vector | None) -> list[Chunk]:
         return self._tiler.pack_columns(self._kernel.X, self._kernel.rows[columns], weights)
 
     def accumulate(self, columns: Indices, weights: Vector) -> Vector:
-        is_large = min(len(columns), len(self._rows)) >= _LEAST_SYMMETRIC_ROWS
-        if is_large and self._kernel.entry_cost >= _LEAST_CACHED_COST:
-            _, own, shared = np.intersect1d(self._places, columns, return_indices=True)
-            if len(shared) >= _LEAST_SYMMETRIC_ROWS and self._tiler.precision is np.float64:
-                return self._with_symmetry(own, shared, columns, weights)
-        return self._multiply(self._tiled, columns, weights)
-
-    def _multiply(self, rows: TiledRows, columns: Indices, weights: Vector) -> Vector:
-        return np.asarray(rows.multiply(self._pack(columns, weights))[0])
-
-    def _with_symmetry(
-        self, own: Indices, shared: Indices, columns: Indices, weights: Vector
-    ) -> Vector:
-        """The rows at `own` are the columns at `shared`."""
-        tiler, X, workers = self._tiler, self._kernel.X, self._workers
-        sums = self._multiply(self._tiled, np.delete(columns, shared), np.delete(weights, shared))
-        sums[own] += multiply_symmetric(tiler, X, self._rows[own], weights[shared], workers)
-        if len(others := np.delete(np.arange(len(sums)), own)):
-            rows = TiledRows(tiler, X, self._rows[others], workers)
-            sums[others] += self._multiply(rows, columns[shared], weights[shared])
-        return sums
+        return np.asarray(self._tiled.multiply(self._pack(columns, weights))[0])
 
     def write(self, columns: Indices, block: Array) -> None:
         self._tiled.write(self._pack(columns, None), block)
