@@ -105,6 +105,14 @@ def test_l1_does_not_mind_columns_far_from_zero(loss, penalty, form):
     assert far.fit(form(X + 2000), y).n_iter_ < n_cold
 
 
+def test_crammer_singer_does_not_mind_wide_columns_far_from_zero():
+    X, y = np.random.default_rng(0).standard_normal((30, 900)), np.arange(30) % 3
+    near, far = (LinearSVC(multi_class="crammer_singer").fit(X + by, y) for by in (0, 2000))
+    assert far.solutions_[0].status == "optimal"
+    np.testing.assert_allclose(far.coef_, near.coef_, atol=1e-4)
+    assert (far.predict(X + 2000) == y).all()
+
+
 def test_near_copies_do_not_hold_coordinate_descent_back():
     X, y = samples.words(600)
     copies = X[:40].multiply(np.random.default_rng(0).uniform(0.9, 1.1, (40, X.shape[1])))

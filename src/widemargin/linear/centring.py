@@ -1,7 +1,8 @@
 """Moves a problem's columns to a mean of zero, which a spared intercept makes up for.
 
 Columns far from zero are nearly parallel. Under L1 the Newton step is found one weight at a
-time, which then crawls, unless they are few and the rows many.
+time, which then crawls, unless they are few and the rows many. So does Crammer and Singer's
+problem, which is often too wide to factor.
 """
 
 from dataclasses import replace
@@ -21,8 +22,8 @@ _FAR = 0.99  # the share of a column's mean square that its mean accounts for
 
 def far_means(problem: LinearProblem) -> Vector | None:
     """Return the columns' means, if it pays to copy the rows without them."""
-    design, penalty = problem.design, problem.penalty
-    if not (penalty.l1 and penalty.n_spared) or problem.loss.has_kink:
+    design = problem.design
+    if not problem.penalty.n_spared:
         return None
     width = design.n_weights
     needed = _MANY_COLUMNS if design.n_rows > _MANY_ROWS * width else 1
@@ -46,4 +47,6 @@ def centred(problem: LinearProblem, means: Vector) -> LinearProblem:
 
 def moved(weights: Vector, means: Vector, bias: float) -> Vector:
     """Return the weights that give the same scores on X - means."""
-    return np.append(weights[:-1], weights[-1] + weights[:-1] @ means / bias)
+    by_score = weights.reshape(len(means) + 1, -1).copy()
+    by_score[-1] += means @ by_score[:-1] / bias
+    return by_score.ravel()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -41,6 +41,9 @@ class Result(NamedTuple):
         return cls(np.append(np.zeros(n_weights - 1), last), np.empty(0), CONSTANT)
 
 
+_Model = TypeVar("_Model", Start, Result)
+
+
 def gap_to_aim_for(problem: LinearProblem, tol: float) -> float:
     """With no penalty, only a tight stop shows whether a minimum exists."""
     return min(tol, _UNPENALISED_TOL) if problem.penalty.is_none else tol
@@ -63,12 +66,16 @@ def solve(
         start = start and start._replace(weights=start.weights - shift)
         result = _solve_centred(shifted, tol, run, start, exact)
         return result._replace(weights=result.weights + shift)
-    if (means := centring.far_means(problem)) is not None:
-        bias = problem.design.bias
-        start = start and start._replace(weights=centring.moved(start.weights, means, bias))
+    takes_lasso_steps = problem.penalty.l1 and not problem.loss.has_kink
+    if takes_lasso_steps and (means := centring.far_means(problem)) is not None:
+        start = start and _moved(start, problem, means)
         result = _solve_centred(centring.centred(problem, means), tol, run, start, exact)
-        return result._replace(weights=centring.moved(result.weights, -means, bias))
+        return _moved(result, problem, -means)
     return _solve_centred(problem, tol, run, start, exact)
+
+
+def _moved(model: _Model, problem: LinearProblem, means: Vector) -> _Model:
+    return model._replace(weights=centring.moved(model.weights, means, problem.design.bias))
 
 
 def _solve_centred(
@@ -88,6 +95,14 @@ def _solve_centred(
 
 def solve_jointly(problem: LinearProblem, tol: float, run: Run, start: Start) -> Result:
     """The same for Crammer and Singer's loss. Without duals, `start` gives only the shape."""
+    if (means := centring.far_means(problem)) is not None:
+        start = _moved(start, problem, means)
+        result = _solve_jointly(centring.centred(problem, means), tol, run, start)
+        return _moved(result, problem, -means)
+    return _solve_jointly(problem, tol, run, start)
+
+
+def _solve_jointly(problem: LinearProblem, tol: float, run: Run, start: Start) -> Result:
     aim = min(tol, _LAST_DIGITS) if problem.design.pass_cost < _TINY_PASS else tol
     point, status = _within_limits(
         lambda: minimise_jointly(problem, aim, run, start), JointTerms, problem, run, start
