@@ -166,6 +166,8 @@ def test_the_command(path, tmp_path):
     assert (scores[0][0], scores[1][1]) == ("Held out", f"{loaded.scores_['accuracy']:.1%}")
 
     before = path.read_bytes()
+    new.assign(Survived="other").to_csv(data, index=False)
+    assert "Spell them alike" in refusal("report", model, data, "-o", path)
     new.drop(columns="Survived").to_csv(data, index=False)
     assert "no column 'Survived'" in refusal("report", model, data, "-o", path)
     assert "replace an input" in refusal("report", model, data, "-o", model)

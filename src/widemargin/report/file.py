@@ -45,6 +45,8 @@ class _LabelledFile(FileForModel):
         y, is_known = model.target_.read(table.pop(target))
         if not is_known.any():
             raise FileError.at(self._path, f"no row has a value for the target {target!r}.")
+        if own == "label":
+            self._check_labels(pd.unique(y[is_known]).tolist())
         names = match_names([each.name for each in model.columns_], list(table.columns))
         table = table.rename(columns={theirs: ours for ours, theirs in names.items()})
         rows = Rows(table if shown else features, features, y, table.index + 1)
