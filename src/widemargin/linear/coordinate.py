@@ -5,11 +5,11 @@ summing to zero; if not, its column would shorten every step. It is instead held
 spring, whose anchor moves to it after each pass.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from widemargin.arrays import Indices, Vector
+from widemargin.arrays import Array, Indices, Vector
 from widemargin.compute.jit import compiled, inlined
 from widemargin.compute.rows import add_row, dot_row, prefetch_row, row_entry, row_length
 from widemargin.compute.shuffling import new_generator, shuffle
@@ -32,6 +32,7 @@ _RECHECK = 0.01
 # are visited again, for this share of a pass's work.
 _SLOW, _RESTLESS, _EFFORT, _MOST_REPEATS = 0.5, 4, 0.5, 100
 _STRIDE, _LEAST_SAMPLED_ROWS = 8, 1000
+_SHORT_PASS, _RUSHED_PASSES = 3e4, 14  # the cost below which so many go in one call
 _VALUES_AT_ONCE = 2**23  # short enough for Ctrl-C
 _CACHED_VALUES = 2**17  # fewer stay in the cache, and need no prefetching
 
@@ -126,6 +127,18 @@ class CoordinateDescent:
             )
             self._visit(order, order, 0.0, np.zeros(4))
 
+    def _rush(self, active: Indices, enough: float) -> float:
+        """Make passes that are too short for Python, until the gap is enough. Return how many."""
+        design, run = self._problem.design, self._run
+        most = int(min(_RUSHED_PASSES, run.max_iter - run.n_iter))
+        if design.pass_cost > _SHORT_PASS or self._rows.duals.ndim > 1:
+            return 0
+        state = design.block(), self._problem.loss, self._rows, self._weights, self._random
+        spring = float(self._anchor), self._slack
+        count, self._anchor = _rush(*state, active, *spring, enough, most, np.empty(4))
+        run.n_iter += count * len(active) / design.n_rows
+        return count * len(active) / design.n_rows
+
     def descend(self, tol: float, patience: float) -> Point:
         """Reach a relative gap of `tol`, or return once `patience` passes have not halved it."""
         problem, run, n_rows = self._problem, self._run, self._problem.design.n_rows
@@ -162,6 +175,34 @@ class CoordinateDescent:
                 is_whole = True
             if is_whole or (gap < _RECHECK * whole_gap and gap > 10 * tol):
                 active, is_whole = np.arange(n_rows), True
+            else:
+                n_passes += self._rush(active, aim * primal / 8)
+
+
+@compiled
+def _rush(
+    block: Block,
+    loss: Loss,
+    rows: RowState,
+    weights: Weights,
+    generator: Array,
+    order: Indices,
+    anchor: float,
+    slack: float,
+    enough: float,
+    most: int,
+    sums: Vector,
+) -> tuple[int, Any]:
+    """Do as `_pass` does, up to `most` times. Return how many, and the new anchor."""
+    count, threshold, sums[1] = 0, weights.intercept_threshold, np.inf
+    while count < most and sums[1] > enough:
+        shuffle(order, generator)
+        sums[:] = 0.0
+        _visit(block, loss, rows, weights, order, order, np.inf, 1, sums)
+        intercept = weights.raw[-1] - clip(weights.raw[-1], -threshold, threshold)
+        weights.raw[-1] += slack * (intercept - anchor)
+        count, anchor = count + 1, intercept
+    return count, anchor
 
 
 @inlined

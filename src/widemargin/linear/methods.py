@@ -49,7 +49,7 @@ def minimise(
         start = _as_start(point)
     elif problem.penalty.l2 and not _prefers_newton(problem):
         descent = CoordinateDescent(problem, *starts.for_coordinates(problem, start), run)
-        point = descent.descend(max(aim, _COORDINATE_REACH), _PATIENCE[problem.loss.has_kink])
+        point = descent.descend(max(tol, _COORDINATE_REACH), _PATIENCE[problem.loss.has_kink])
         if point.gap <= tol:
             return point
         start = _as_start(point)
