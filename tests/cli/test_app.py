@@ -144,6 +144,12 @@ def test_large_files_stream(trained, monkeypatch):
     )
 
 
+def test_gamma_may_be_a_word():
+    passengers().to_csv("data.csv", index=False)
+    result = run("train", "data.csv", "-t", "Survived", "-o", "m.wm", "-C", 10, "--gamma", "scale")
+    assert "C = 10, gamma = scale" in result.stdout
+
+
 def test_evaluate_on_one_class(trained):
     NEW[NEW["Survived"] == "yes"].to_excel("new.xlsx", index=False, engine="xlsxwriter")
     assert re.search(r"AUC +- +-", run("evaluate", trained[0], "new.xlsx").stdout)

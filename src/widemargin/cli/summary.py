@@ -88,7 +88,10 @@ def print_training(model: TableSVM, name: str, notes: Sequence[str]) -> None:
     _print_line("Task: ", f"{task} of {target.name!r}{guess}")
     _print_table(["Column", "Treatment"], _treatments(model), "left")
 
-    values = ", ".join(f"{name} = {value:.6g}" for name, value in model.best_params_.items())
+    values = ", ".join(
+        f"{name} = {value if isinstance(value, str) else format(value, '.6g')}"
+        for name, value in model.best_params_.items()
+    )
     print()
     _print_line("Model: ", f"{model.kernel_} kernel, {values}{_count_vectors(model)}")
     if model.kernel_reason_ != "as asked":
