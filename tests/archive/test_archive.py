@@ -15,7 +15,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, Normalizer, RobustScaler
 
-from widemargin import SVC, SVCCV, SVR, LinearClassifier, TableSVM, load, save
+from widemargin import SVC, SVCCV, SVR, LandmarkSVC, LinearClassifier, TableSVM, load, save
 
 X, Y = samples.classes(60, 3)
 WORDS = np.array(["\u00e9t\u00e9", "no", "=yes"])[Y]
@@ -169,3 +169,10 @@ def test_no_damage_gives_another_model(path):
                 refusals.append(str(error))
     assert len(refusals) > 250
     assert all(message.startswith(str(path)) for message in refusals)
+
+
+def test_landmarks_may_be_rows_of_a_data_frame(path):
+    frame = pd.DataFrame(X).add_prefix("x")
+    save(model := LandmarkSVC(frame[:9]).fit(frame, Y), path)
+    np.testing.assert_array_equal(load(path).landmarks, X[:9])
+    np.testing.assert_array_equal(load(path).predict(frame), model.predict(frame))

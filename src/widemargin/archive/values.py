@@ -45,6 +45,8 @@ class Encoder:
             return {"type": "dict" if type(value) is dict else "bunch", "items": items}
         if isinstance(value, np.ndarray):
             return self._array(value, where)
+        if hasattr(value, "to_numpy"):  # a parameter taken from a data frame, such as landmarks
+            return self._array(np.asarray(value), where)
         if sparse.issparse(value):
             kind = "csr_matrix" if sparse.isspmatrix(value) else "csr_array"
             parts = {
