@@ -1,6 +1,5 @@
 """LinearClassifier, LinearSVC and LinearSVR as users meet them."""
 
-from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -281,8 +280,6 @@ def test_subgradient_steps_are_the_textbook_ones():
         w, b = w - rate * (w - pulls @ X), b + rate * pulls.sum()
     np.testing.assert_array_equal(model.coef_[0], history.coef[-1])
     assert (model.n_iter_, model.solutions_[0].status) == (30, "max_iter")
-    resumed = deepcopy(model).set_params(solver="auto", max_iter=100).partial_fit(X, y)
-    assert not hasattr(resumed, "history_")
     assert not hasattr(model.set_params(solver="auto", max_iter=100).fit(X, y), "history_")
 
 

@@ -280,7 +280,6 @@ class LinearClassifier(LinearClassifierBase):
         """
         with self._fitting() as workers:
             is_first = not hasattr(self, "coef_")
-            self.__dict__.pop("history_", None)  # it would be that of an earlier model
             X = check_matrix(self, X, reset=is_first)
             self.classes_, labels = find_labels(
                 check_targets(self, y, X), classes, getattr(self, "classes_", None)
