@@ -2,13 +2,17 @@ import bz2
 import gzip
 import lzma
 import os
+from functools import partial
 
 import pytest
 
 from widemargin.files import FileError, check_output, open_bytes, replacing, replacing_text
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize(
+    "pack",
+    [bytes, gzip.compress, bz2.compress, partial(bz2.compress, compresslevel=1), lzma.compress],
+)
 def test_compression_is_told_from_the_content(tmp_path, pack):
     (path := tmp_path / "data").write_bytes(pack(b"a,b\n" * 99))
     with open_bytes(path) as stream:
