@@ -1,4 +1,4 @@
-"""Training data that lies in several files, or is read by a cluster."""
+"""Reading training data: from one file, from several, or on a cluster."""
 
 import glob
 from pathlib import Path
@@ -8,6 +8,8 @@ import pandas as pd
 
 from widemargin import read_table
 from widemargin.files import FileError
+from widemargin.tables.formats import LIBSVM_NOTE
+from widemargin.tables.names import list_names
 from widemargin.tables.parquet import import_pyarrow
 
 
@@ -59,3 +61,10 @@ def read_on_cluster(
     ).compute()
     rest = [dask.delayed(_read_like)(names, path, options) for path in paths[1:]]
     return [first, *rest], names, [*notes, *own]
+
+
+def check_target(target: str | None, names: list[str], notes: list[str]) -> None:
+    """Only LIBSVM's format says which column is the target."""
+    if target is None and LIBSVM_NOTE not in notes:
+        columns = list_names(names)
+        raise ValueError(f"name the column to predict with --target. The columns are {columns}.")

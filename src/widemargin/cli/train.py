@@ -6,12 +6,11 @@ from typing import Any
 
 from widemargin import TableSVM, save
 from widemargin.cli.messages import say
-from widemargin.cli.parts import find_files, read_files, read_on_cluster
+from widemargin.cli.parts import check_target, find_files, read_files, read_on_cluster
 from widemargin.cli.summary import print_json, print_training, training_summary
 from widemargin.cluster.connection import connect
 from widemargin.files import FileError, check_output
-from widemargin.tables.formats import LIBSVM_LABEL, LIBSVM_NOTE
-from widemargin.tables.names import list_names
+from widemargin.tables.formats import LIBSVM_LABEL
 
 _TABLE_SUFFIXES = ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet"
 
@@ -54,12 +53,12 @@ def run_train(
     model = TableSVM(target or LIBSVM_LABEL, **choices, verbose=sys.stderr.isatty())
     if scheduler is None:
         table = read_files(files, options)
-        _check_target(target, list(table.columns), notes := table.attrs["notes"])
+        check_target(target, list(table.columns), notes := table.attrs["notes"])
         model.fit(table)
     else:
         with connect(scheduler):
             pieces, names, notes = read_on_cluster(files, options)
-            _check_target(target, names, notes)
+            check_target(target, names, notes)
             model._fit_partitions(pieces)
     model.set_params(verbose=False)
     if output is not None:
@@ -71,9 +70,3 @@ def run_train(
     if output is not None:
         say(f"Saved the model, fitted to all {model.n_rows_:,} rows, to {output}.")
     return model
-
-
-def _check_target(target: str | None, names: list[str], notes: list[str]) -> None:
-    if target is None and LIBSVM_NOTE not in notes:
-        columns = list_names(names)
-        raise ValueError(f"name the column to predict with --target. The columns are {columns}.")

@@ -5,9 +5,9 @@ from typing import Any
 
 from widemargin import read_table
 from widemargin.cli.messages import say
+from widemargin.cli.parts import check_target
 from widemargin.files import check_output
-from widemargin.tables.formats import LIBSVM_LABEL, LIBSVM_NOTE
-from widemargin.tables.names import list_names
+from widemargin.tables.formats import LIBSVM_LABEL
 from widemargin.workbook import write_workbook
 
 
@@ -17,9 +17,7 @@ def run_workbook(
     """`reading` is for `read_table`, and `choices` for `write_workbook`."""
     check_output(output, data)
     table = read_table(data, **reading, category=choices["drop"], target=target)
-    if target is None and LIBSVM_NOTE not in table.attrs["notes"]:
-        columns = list_names(list(table.columns))
-        raise ValueError(f"name the column to predict with --target. The columns are {columns}.")
+    check_target(target, list(table.columns), table.attrs["notes"])
     if left_out := write_workbook(table, target or LIBSVM_LABEL, path=output, **choices):
         say(f"Left out: {', '.join(left_out[:12])}{', ...' * (len(left_out) > 12)}.")
     say(f"Wrote {output}. Open it, and change a yellow cell.")

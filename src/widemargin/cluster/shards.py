@@ -48,11 +48,9 @@ class _Shard:
     """Runs on a worker. `gather` makes one data set of its partitions."""
 
     def __init__(self, index: int, gather: Callable[..., Any], partitions: list[Any]) -> None:
-        self._recipe, self._index, self._rows = (
-            (index, gather, partitions),
-            index,
-            gather(partitions),
-        )
+        self._recipe = (index, gather, partitions)
+        self._index = index
+        self._rows = gather(partitions)
         self._session, self._n_done = "", 0
         self._parts: Any = None
         self._answer: Any = None

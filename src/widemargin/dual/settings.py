@@ -6,6 +6,11 @@ from dataclasses import dataclass
 UNLIMITED = 2**62
 
 
+def most_updates(max_iter: int) -> int:
+    """Resolve an estimator's `max_iter`, where -1 is no limit."""
+    return UNLIMITED if max_iter == -1 else min(int(max_iter), UNLIMITED)
+
+
 @dataclass(frozen=True)
 class Settings:
     """Options of one solve. `shrinking`, `cache_bytes` and `report` affect only its speed."""

@@ -15,7 +15,7 @@ from sklearn.utils.validation import _num_samples, check_is_fitted
 from widemargin.arrays import Array, Indices, Matrix, Samples, Vector
 from widemargin.compute.rows import as_rows
 from widemargin.compute.threads import Workers, count_threads, split
-from widemargin.dual.settings import UNLIMITED, Settings
+from widemargin.dual.settings import Settings, most_updates
 from widemargin.estimators import kernel_choice
 from widemargin.estimators.fitting import Machine
 from widemargin.estimators.kernel_validation import check_samples
@@ -91,7 +91,7 @@ class KernelMachine(Machine):
         kernel = kernel_choice.training_kernel(self, X, distinct.samples, workers)
         settings = Settings(
             tol=float(self.tol),
-            max_iter=UNLIMITED if self.max_iter == -1 else min(int(self.max_iter), UNLIMITED),
+            max_iter=most_updates(self.max_iter),
             shrinking=bool(self.shrinking),
             cache_bytes=self.cache_size * 2**20,
         )

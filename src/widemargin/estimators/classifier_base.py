@@ -36,7 +36,7 @@ def wants_probabilities(model: Any) -> bool:
     return getattr(model, "probability", False) not in (False, "deprecated")
 
 
-def _has_probabilities(model: "KernelClassifier") -> bool:
+def has_probabilities(model: "KernelClassifier") -> bool:
     if not wants_probabilities(model):
         raise AttributeError("predict_proba is not available when probability=False")
     return True
@@ -196,7 +196,7 @@ class KernelClassifier(Classifier, KernelMachine):
 
         return np.ascontiguousarray(self._in_batches(X, compute))
 
-    @available_if(_has_probabilities)
+    @available_if(has_probabilities)
     @lazy_on_dask
     def predict_proba(self, X: Any) -> Matrix:
         """Return the probability of each class. The predicted class always has the largest.
@@ -222,7 +222,7 @@ class KernelClassifier(Classifier, KernelMachine):
 
         return np.ascontiguousarray(self._in_batches(X, compute))
 
-    @available_if(_has_probabilities)
+    @available_if(has_probabilities)
     @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Matrix:
         """Return the logarithm of `predict_proba`.

@@ -83,18 +83,14 @@ def calibrate(training: Training, fitted: Fitted) -> Calibration:
     assert lesson.scheme is not None
     if training.coordinates:
         distinct, _, kernel, settings = training.coordinates
-        whole, copies = (
-            lesson.classification(distinct.targets, distinct.weights),
-            distinct.count_copies(),
-        )
+        whole = lesson.classification(distinct.targets, distinct.weights)
+        copies = distinct.count_copies()
         rows, shares, scores, *_ = out_of_fold_scores(
             whole, copies, kernel, settings, training.workers
         )
-        labels, counts, weights = (
-            whole.labels[rows],
-            shares * copies[rows],
-            shares * whole.costs[rows],
-        )
+        labels = whole.labels[rows]
+        counts = shares * copies[rows]
+        weights = shares * whole.costs[rows]
     else:
         scores, labels, weights = _fields(_held_out(training, fitted))
         weights = weights * lesson.costs[labels]

@@ -92,10 +92,8 @@ def _gram_in_blocks(design: _KernelDesign, factors: Vector) -> Matrix:
 
     def task(_: Any, span: slice) -> Matrix:
         total = np.zeros((width, width))
-        added, removed = (
-            used[span.start : min(span.stop, n_added)],
-            used[max(span.start, n_added) : span.stop],
-        )
+        added = used[span.start : min(span.stop, n_added)]
+        removed = used[max(span.start, n_added) : span.stop]
         for rows, change in (added, np.add), (removed, np.subtract):
             for part in split(len(rows), 1, at_most=1 + _GRAM_VALUES // width):
                 roots = np.sqrt(np.abs(factors[rows[part]]))

@@ -13,14 +13,12 @@ from widemargin.dual import formulations
 from widemargin.dual.settings import Settings
 from widemargin.kernels.seam import Kernel
 from widemargin.linear.losses import Piecewise
-from widemargin.solution import Solution
+from widemargin.solution import CONSTANT, Solution
 from widemargin.training.batch import Task, solve_all
 from widemargin.training.classification import Classification
 from widemargin.training.multiclass import REST, Scheme, find_sides
 from widemargin.training.progress import Progress
 from widemargin.training.summed import Goal
-
-CONSTANT = Solution("optimal", 0.0, 0.0, 0.0, 0)
 
 
 class Duals(NamedTuple):

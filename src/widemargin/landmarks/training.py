@@ -14,11 +14,11 @@ from widemargin.dual.settings import UNLIMITED, Settings
 from widemargin.kernels.functions import KernelFunction
 from widemargin.kernels.tiled import TiledKernel
 from widemargin.landmarks.design import LandmarkDesign
-from widemargin.landmarks.lesson import CONSTANT, Lesson
+from widemargin.landmarks.lesson import Lesson
 from widemargin.landmarks.similarities import Similarities
 from widemargin.landmarks.span import PENALTY, Span, SpanTerms
 from widemargin.linear.run import Run
-from widemargin.solution import Solution
+from widemargin.solution import CONSTANT, Solution
 from widemargin.training.distinct import DistinctRows
 from widemargin.training.linear import run_each
 from widemargin.training.multiclass import OneAgainstOne

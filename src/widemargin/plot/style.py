@@ -90,10 +90,8 @@ def share_legend(axes: Sequence[Axes], entries: Sequence[tuple[Any, str]]) -> No
         or not root.get_constrained_layout()
     ):
         return add_legend(axes[-1], entries)
-    handles, n_columns = (
-        [handle for handle, _ in entries],
-        _count_columns(entries, root.get_figwidth()),
-    )
+    handles = [handle for handle, _ in entries]
+    n_columns = _count_columns(entries, root.get_figwidth())
     place: dict[str, Any] = {"loc": "outside lower center", "frameon": False, "ncols": n_columns}
     return _write(figure.legend(handles, ["-"] * len(entries), **place, **_LEGEND), entries)
 

@@ -44,10 +44,8 @@ def rank_features(fitted: Fitted, rows: Rows) -> dict[str, Any] | None:
         some = rows.take(sample(n_rows, min(budget // n_tried, _MOST_SHUFFLED)))
         n_repeats = int(np.clip(budget // (n_tried * len(some.index)), 1, _MOST_REPEATS))
         # Accuracy would hardly notice a rare class.
-        measure, scoring = (
-            _HARMED[problems.task],
-            None if problems.classes is None else _mean_recall,
-        )
+        measure = _HARMED[problems.task]
+        scoring = None if problems.classes is None else _mean_recall
         table = by_permutation(fitted, some, scoring, n_repeats, n_tried)
         on = count(len(some.index), "row")
         how = f"How far {measure} falls when a column is shuffled, on {on}."
@@ -75,10 +73,8 @@ def hardest_rows(fitted: Fitted, rows: Rows, assessment: Assessment, ranked: Any
     """Return the rows that are furthest on the wrong side, with their ids and best columns."""
     table = assessment.table
     if "margin" in table:
-        measures, ease = (
-            {"label": "True", "predicted": "Predicted", "margin": "Margin"},
-            table["margin"],
-        )
+        measures = {"label": "True", "predicted": "Predicted", "margin": "Margin"}
+        ease = table["margin"]
     elif "residual" in table:
         measures = {"target": "True", "score": "Predicted", "residual": "Residual"}
         ease = -table["residual"].abs()

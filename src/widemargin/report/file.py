@@ -5,17 +5,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
+from widemargin.compute.stacking import stack_rows
 from widemargin.explain.fitted import Fitted, Rows
 from widemargin.files import FileError, PathLike
 from widemargin.report.page import write_page
 from widemargin.tables.columns import TYPES
 from widemargin.tables.conventions import Type
 from widemargin.tables.estimator import TableSVM
-from widemargin.tables.formats import LIBSVM_LABEL
-from widemargin.tables.libsvm_text import LibsvmText
-from widemargin.tables.names import match_names, suggest
+from widemargin.tables.names import match_names
 from widemargin.tables.streaming import FileForModel
 
 
@@ -30,7 +28,7 @@ def write_file_report(
 class _LabelledFile(FileForModel):
     def rows(self) -> Rows:
         """Return the rows that have a target, numbered from 1 as `predict` numbers them."""
-        model, target = self._model, self._find_target()
+        model, target = self._model, self._find_target("a report needs")
         kinds = {each.name: TYPES[each.kind] for each in model.columns_ if each.is_used}
         shown: dict[str, Type] = {}
         if any(each.kind not in ("sparse", "id", "unused") for each in model.columns_):
@@ -38,10 +36,7 @@ class _LabelledFile(FileForModel):
             shown |= {self._inputs[name]: kind for name, kind in kinds.items()}
         own: Type = "number" if model.task_ == "regression" else "label"
         matrices, tables = zip(*self.chunks(shown | {target: own}), strict=True)
-        features = (
-            sparse.vstack(matrices, "csr") if sparse.issparse(matrices[0]) else np.vstack(matrices)
-        )
-        table = pd.concat(tables, ignore_index=True)
+        features, table = stack_rows(matrices), pd.concat(tables, ignore_index=True)
         y, is_known = model.target_.read(table.pop(target))
         if not is_known.any():
             raise FileError.at(self._path, f"no row has a value for the target {target!r}.")
@@ -51,12 +46,3 @@ class _LabelledFile(FileForModel):
         table = table.rename(columns={theirs: ours for ours, theirs in names.items()})
         rows = Rows(table if shown else features, features, y, table.index + 1)
         return rows if is_known.all() else rows.take(np.flatnonzero(is_known))
-
-    def _find_target(self) -> str:
-        target, names = self._model.target_.name, list(self._names)
-        if isinstance(self._reader.source, LibsvmText):
-            return LIBSVM_LABEL
-        if found := match_names([target], names):
-            return found[target]
-        problem = f"a report needs the true values, but there is no column {target!r}."
-        raise FileError.at(self._path, f"{problem} {suggest(target, names, self._inputs.values())}")

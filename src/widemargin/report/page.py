@@ -87,10 +87,8 @@ def write_page(
 
 def gather(fitted: Fitted, rows: Rows, assessment: Assessment) -> dict[str, Any]:
     """Return everything on the page that is not a picture."""
-    features, is_training_data = (
-        rank_features(fitted, rows),
-        was_trained_on(fitted, rows, assessment),
-    )
+    features = rank_features(fitted, rows)
+    is_training_data = was_trained_on(fitted, rows, assessment)
     return {
         "task": fitted.problems.task,
         "facts": describe(fitted),

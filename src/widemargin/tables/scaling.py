@@ -67,10 +67,8 @@ class Scaler(TransformerMixin, BaseEstimator):
         largest = np.ones(rest.shape[1])
         np.maximum.at(largest, rest.indices, np.abs(rest.data))
         self.weights_ = 1 / largest  # sparse numbers are shrunk to [-1, 1], and never stretched
-        levels, words = (
-            slice(self.n_levels),
-            slice(self.n_levels, self.n_levels + sum(self.n_words)),
-        )
+        levels = slice(self.n_levels)
+        words = slice(self.n_levels, self.n_levels + sum(self.n_words))
         self.weights_[levels] = n_rows[levels] > 1
         self.weights_[words] = (n_rows[words] > 1) * (
             1 + np.log((1 + X.shape[0]) / (1 + n_rows[words]))

@@ -109,18 +109,22 @@ class FileForModel:
 
     def evaluate(self) -> dict[str, Any]:
         """Return what `TableSVM.evaluate` would for the whole file."""
-        target, names = self._model.target_.name, list(self._names)
-        is_libsvm = isinstance(self._reader.source, LibsvmText)
-        name = LIBSVM_LABEL if is_libsvm else match_names([target], names).get(target)
-        if name is None:
-            problem = f"scores need the true values, but there is no column {target!r}."
-            hint = suggest(target, names, self._inputs.values())
-            raise FileError.at(self._path, f"{problem} {hint}")
+        name = self._find_target("scores need")
         kind: Type = "number" if self._model.task_ == "regression" else "label"
         scores = evaluate(self._model, ((X, y[name]) for X, y in self.chunks({name: kind})))
         if kind == "label":
             self._check_labels([each["label"] for each in scores["classes"] if each["rows"]])
         return scores
+
+    def _find_target(self, who_needs: str) -> str:
+        """Return the name that the target's column goes by."""
+        target, names = self._model.target_.name, list(self._names)
+        if isinstance(self._reader.source, LibsvmText):
+            return LIBSVM_LABEL
+        if found := match_names([target], names):
+            return found[target]
+        problem = f"{who_needs} the true values, but there is no column {target!r}."
+        raise FileError.at(self._path, f"{problem} {suggest(target, names, self._inputs.values())}")
 
     def _check_labels(self, found: list[Any]) -> None:
         """Scores of 0% would hide that the file spells its classes in another way."""

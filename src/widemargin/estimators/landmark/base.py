@@ -25,11 +25,11 @@ from widemargin.landmarks.lesson import Lesson
 from widemargin.landmarks.similarities import kernel_matrix
 from widemargin.landmarks.span import Span
 from widemargin.landmarks.training import Fitted, Options, Training
+from widemargin.training.multiclass import HOPELESS
 from widemargin.training.partitions import Dataset
 
 # A fit holds up to a dozen square matrices of this order, which is then 10 GB.
 MOST_LANDMARKS = 10_000
-_HOPELESS = 1e29  # the intercept of a class without weight is beyond this
 
 # Packed landmarks suit one CPU only, so they stay out of the model and its pickles.
 _PREPARED: "weakref.WeakKeyDictionary[Any, tuple[Any, Expansion]]" = weakref.WeakKeyDictionary()
@@ -75,7 +75,7 @@ class LandmarkMachine(KernelMachine):
     def _project(self, span: Span, landmarks: Any, coef: Matrix, intercepts: Any) -> Matrix | None:
         """Return the weights of the nearest model, in the new span, to an earlier one."""
         shapes = (len(coef), landmarks.shape[1]), (len(self._scheme.splits), self.n_features_in_)
-        if shapes[0] != shapes[1] or np.abs(intercepts).max() > _HOPELESS:
+        if shapes[0] != shapes[1] or intercepts.min() < HOPELESS / 2:
             return None
         own = span.similarities
         scores = kernel_matrix(own.function, own.landmarks, landmarks) @ coef.T

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from widemargin.arrays import Indices, Matrix, Samples, Vector
 from widemargin.cluster.collections import is_dask
 from widemargin.compute.blas import serial_blas
+from widemargin.compute.stacking import stack_rows
 from widemargin.compute.threads import Workers, count_threads
 from widemargin.estimators.base import KernelMachine
 from widemargin.estimators.kernel_choice import kernel_function
@@ -128,16 +129,12 @@ def _lesson(
     model: Any, X: Samples, rows: Indices, count: int, workers: Workers
 ) -> tuple[Samples, Matrix]:
     """Return the rows to fit, in random order, and their scores less the intercepts."""
-    size, rng = (
-        int(np.clip(_FITTED_ROWS * count, _LEAST_FITTED, _MOST_FITTED)),
-        np.random.default_rng(0),
-    )
+    size = int(np.clip(_FITTED_ROWS * count, _LEAST_FITTED, _MOST_FITTED))
+    rng = np.random.default_rng(0)
     X, vectors = X[rows], model.support_vectors_
     if len(rows) < size:  # the support vectors make up for a small X
         extra = vectors[rng.permutation(vectors.shape[0])[: size - len(rows)]]
-        is_sparse = sparse.issparse(X) or sparse.issparse(extra)
-        both = [sparse.csr_array(each) for each in (X, extra)] if is_sparse else [X, extra]
-        X = sparse.vstack(both, "csr") if is_sparse else np.vstack(both)
+        X = stack_rows([X, extra])
     sums = model._expansion().evaluate(X, workers)
     chances = _chances(model, sums + model.intercept_)
     drawn = rng.permutation(np.argsort(rng.random(len(sums)) / chances)[:size])

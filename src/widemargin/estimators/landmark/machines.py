@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from widemargin.estimators.classifier_base import PARAMETERS, KernelClassifier
+from widemargin.estimators.classifier_base import PARAMETERS, KernelClassifier, wants_probabilities
 from widemargin.estimators.kernel_validation import constraints
 from widemargin.estimators.landmark.base import LandmarkMachine
 from widemargin.estimators.landmark.parameters import MACHINE_CONSTRAINTS, with_landmark_docs
@@ -126,7 +126,7 @@ class LandmarkSVC(LandmarkMachine, KernelClassifier):
 
     def _keep_fitted(self, training: Training, fitted: Fitted) -> None:
         super()._keep_fitted(training, fitted)
-        self._calibration = calibrate(training, fitted) if self.probability else None
+        self._calibration = calibrate(training, fitted) if wants_probabilities(self) else None
 
 
 @with_landmark_docs

@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from widemargin.arrays import Array, Matrix, Vector
 from widemargin.cluster.lazy import lazy_on_dask
-from widemargin.estimators.classifier_base import _has_probabilities
+from widemargin.estimators.classifier_base import has_probabilities
 from widemargin.estimators.classifiers import SVC
 from widemargin.estimators.regressors import SVR
 from widemargin.estimators.templates import filled_from
@@ -160,13 +160,13 @@ class SVCCV(ClassifierMixin, Search):
         """Return the best model's scores of each sample, as `SVC.decision_function` does."""
         return np.asarray(self._fitted.decision_function(X))
 
-    @available_if(_has_probabilities)
+    @available_if(has_probabilities)
     @lazy_on_dask
     def predict_proba(self, X: Any) -> Matrix:
         """Return the best model's probability of each class, as `SVC.predict_proba` does."""
         return np.asarray(self._fitted.predict_proba(X))
 
-    @available_if(_has_probabilities)
+    @available_if(has_probabilities)
     @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Matrix:
         """Return the logarithm of `predict_proba`."""

@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils.validation import _check_method_params
 
 from widemargin.arrays import Array, Indices, Samples, Vector
 from widemargin.compute.rows import as_rows
+from widemargin.compute.stacking import stack_rows
 from widemargin.compute.threads import Workers
 from widemargin.dual import formulations
 from widemargin.dual.problem import DualProblem
@@ -68,11 +68,7 @@ class Fold:
         ]
         if hasattr(parts[0], "columns"):
             self.training_table = parts[0]
-        if any(map(sparse.issparse, parts)):
-            both = sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
-        else:
-            both = np.concatenate(parts)
-        return check_samples(copy.copy(inputs.model), both, reset=True)
+        return check_samples(copy.copy(inputs.model), stack_rows(parts), reset=True)
 
     @property
     def solver_unit(self) -> float:

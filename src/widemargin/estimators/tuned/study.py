@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from widemargin.dual.settings import UNLIMITED, Settings
+from widemargin.dual.settings import Settings, most_updates
 from widemargin.estimators.kernel_choice import is_named
 from widemargin.estimators.tuned.folds import Fold
 from widemargin.estimators.tuned.inputs import Inputs
@@ -105,7 +105,7 @@ class FoldStudy:
     ) -> Walker:
         model, own, budget = self._inputs.model, self._open[fold], self._budget
         tol = self._tolerances.rough if stage.is_rough else self._tolerances.full
-        max_iter = UNLIMITED if model.max_iter == -1 else min(int(model.max_iter), UNLIMITED)
+        max_iter = most_updates(model.max_iter)
         if stage.is_rough and model.kernel != "linear":  # a limit would rule out the linear engine
             max_iter = min(max_iter, _ROUGH_EFFORT * (stage.n_rows or len(own.distinct)))
         n_bytes = memory_share * budget.cache_bytes
