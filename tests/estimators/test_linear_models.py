@@ -1,6 +1,5 @@
 """LinearClassifier, LinearSVC and LinearSVR as users meet them."""
 
-
 import numpy as np
 import pytest
 import samples
