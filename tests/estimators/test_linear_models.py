@@ -32,6 +32,8 @@ MODELS = [LinearSVC(), LinearSVC(loss="hinge"), LinearClassifier("log_loss", "l1
     ids=str,
 )
 @pytest.mark.parametrize("n_classes", [2, 3])
+# scikit-learn 1.9.0 reports an arbitrary n_iter_ for Crammer and Singer's loss.
+@pytest.mark.filterwarnings("ignore:Liblinear failed to converge")
 def test_with_intercept_scaling_the_model_is_liblinears(parameters, n_classes):
     X, y = samples.classes(200, n_classes, weights=[0.6, 0.3][: n_classes - 1])
     parameters = {"intercept_scaling": 2, "C": 0.1, **parameters}
