@@ -42,8 +42,7 @@ def run_train(
     """`reading` is for `read_table`, and `choices` for `TableSVM`."""
     files = find_files(data)
     if output is not None:
-        for file in files:
-            check_output(output, file)
+        check_output(output, *files)
         if output.suffix.lower() in _TABLE_SUFFIXES:  # it may well be the user's test file
             raise FileError.at(output, "the output is a model, not a table. Name it model.wm.")
     as_written = [

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from widemargin.arrays import Array, Indices, Mask
+from widemargin.arrays import Array, Indices, Mask, Samples
 from widemargin.compute.jit import compiled, inlined
-from widemargin.compute.rows import Rows, row_entry, row_length, short_runs
+from widemargin.compute.rows import Rows, as_rows, row_entry, row_length, short_runs
 from widemargin.compute.simd import float_bits
 from widemargin.compute.threads import Workers
 
@@ -38,6 +38,11 @@ def fingerprint(X: Rows, rows: Indices, workers: Workers) -> Array:
     pieces = short_runs(X, len(rows))
     workers.map(lambda piece: _hash_into(X, rows[piece], keys[piece]), pieces)
     return keys
+
+
+def fingerprint_all(X: Samples) -> Array:
+    """Return the hash of every row, on one thread."""
+    return fingerprint(as_rows(X), np.arange(X.shape[0]), Workers())
 
 
 def are_equal(X: Rows, first: Indices, second: Indices) -> Mask:

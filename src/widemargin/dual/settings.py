@@ -23,4 +23,5 @@ class Settings:
     rough: bool = False
     # No float64 check where the gap stands clear of float32's typical error. For a search's folds.
     trusts_single: bool = False
+    dual_only: bool = False  # keeps a linear kernel's problem from the linear engine
     report: Callable[[float], None] | None = None  # called with the gap, comparable to tol

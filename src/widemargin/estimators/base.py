@@ -156,19 +156,25 @@ class KernelMachine(Machine):
 
     def _expansion(self) -> Expansion:
         known = _PREPARED.get(self)
-        sources = self.dual_coef_, self.support_vectors_, self.kernel, self.degree, self.coef0
+        sources = *self._expansion_sources(), self.kernel, self.degree, self.coef0
         if known and all(map(operator.is_, known.sources, sources)):
             return known.expansion
+        expansion = self._new_expansion()
+        if not callable(self.kernel):  # which might refer to this model, and keep it alive
+            _PREPARED[self] = _Prepared(sources, expansion)
+        return expansion
+
+    def _expansion_sources(self) -> tuple[Any, ...]:
+        return self.dual_coef_, self.support_vectors_
+
+    def _new_expansion(self) -> Expansion:
         # Compiled code trusts these sizes.
         sizes = {self.dual_coef_.shape[1], len(self.support_), int(self.n_support_.sum())}
         shape = len(self.support_), getattr(self, "n_features_in_", 0)
         is_named = kernel_choice.is_named(self.kernel)
         if len(sizes) > 1 or (is_named and self.support_vectors_.shape != shape):
             raise ValueError(f"The internal representation of {type(self).__name__} was altered")
-        expansion = kernel_choice.expansion(self, self._weights())
-        if not callable(self.kernel):  # which might refer to this model, and keep it alive
-            _PREPARED[self] = _Prepared(sources, expansion)
-        return expansion
+        return kernel_choice.expansion(self, self._weights())
 
     def _in_batches(self, X: Any, compute: Callable[[Samples, Workers], Array]) -> Array:
         """Validate X, and apply `compute` to few enough samples at a time to bound memory."""

@@ -109,7 +109,7 @@ def _export_kernel(result: Any, model: Any) -> None:
         warnings.warn(
             "The scikit-learn model has the same scores and labels, but no predict_proba. "
             "For probabilities there, wrap it in CalibratedClassifierCV(FrozenEstimator(...)).",
-            stacklevel=2,
+            stacklevel=3,
         )
     shared = result.get_params().keys() - {"probability"}
     result.set_params(**{name: getattr(model, name) for name in shared})
@@ -118,7 +118,7 @@ def _export_kernel(result: Any, model: Any) -> None:
             warnings.warn(
                 'scikit-learn cannot break ties with decision_function_shape="ovo", so tied '
                 'votes will go to the first class. Set the shape to "ovr" to keep every label.',
-                stacklevel=2,
+                stacklevel=3,
             )
         result.break_ties = False
     _copy_attributes(result, model)

@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
 from widemargin.arrays import Indices, Matrix, Samples, Vector
-from widemargin.compute.fingerprints import fingerprint
+from widemargin.compute.fingerprints import fingerprint_all
 from widemargin.compute.rows import as_rows
 from widemargin.compute.threads import Workers, split
 from widemargin.dual.settings import Settings
@@ -41,7 +41,7 @@ def at_random(rows: Dataset, count: int, seed: int, workers: Workers) -> Samples
 
 def _first_copies(sample: Sample) -> Indices:
     """A sample holds a row once for each target that it has."""
-    keys = fingerprint(as_rows(sample.X), np.arange(len(sample)), Workers())
+    keys = fingerprint_all(sample.X)
     return np.sort(np.unique(keys, return_index=True)[1])
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from widemargin.arrays import Matrix, Vector
 from widemargin.compute.rows import as_rows
 from widemargin.compute.threads import Workers
-from widemargin.dual.settings import UNLIMITED, Settings
+from widemargin.dual.settings import Settings
 from widemargin.kernels.functions import KernelFunction
 from widemargin.kernels.tiled import TiledKernel
 from widemargin.landmarks.design import LandmarkDesign
@@ -134,9 +134,8 @@ class Training:
         values = span.coordinates(X, distinct.samples, workers)
         every = np.arange(len(values))
         kernel = TiledKernel(KernelFunction("linear"), as_rows(values), every, workers)
-        # A limit on pair updates, however far off, keeps a problem from the linear engine.
-        max_iter = UNLIMITED // 4 if suits_dual else UNLIMITED
-        settings = Settings(options.tol, max_iter, cache_bytes=options.cache_bytes - values.nbytes)
+        cache_bytes = options.cache_bytes - values.nbytes
+        settings = Settings(options.tol, cache_bytes=cache_bytes, dual_only=suits_dual)
         return Coordinates(distinct, values, kernel, settings)
 
 

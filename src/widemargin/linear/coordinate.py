@@ -131,13 +131,14 @@ class CoordinateDescent:
         """Make passes that are too short for Python, until the gap is enough. Return how many."""
         design, run = self._problem.design, self._run
         most = int(min(_RUSHED_PASSES, run.max_iter - run.n_iter))
-        if design.pass_cost > _SHORT_PASS or self._rows.duals.ndim > 1:
+        if design.pass_cost > _SHORT_PASS:
             return 0
         state = design.block(), self._problem.loss, self._rows, self._weights, self._random
         spring = float(self._anchor), self._slack
         count, self._anchor = _rush(*state, active, *spring, enough, most, np.empty(4))
-        run.n_iter += count * len(active) / design.n_rows
-        return count * len(active) / design.n_rows
+        n_passes = count * len(active) / design.n_rows
+        run.n_iter += n_passes
+        return n_passes
 
     def descend(self, tol: float, patience: float) -> Point:
         """Reach a relative gap of `tol`, or return once `patience` passes have not halved it."""

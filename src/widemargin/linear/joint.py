@@ -71,6 +71,9 @@ class JointDescent(CoordinateDescent):
         scratch, block = np.empty((2, self._rows.duals.shape[1])), self._problem.design.block()
         return _visit(block, self._rows, self._weights, order, kept, depth, scratch, sums)
 
+    def _rush(self, active: Indices, enough: float) -> float:
+        return 0  # the compiled passes take one dual variable for each row
+
     def _terms(self, weights: Vector) -> Terms:
         return JointTerms(self._problem, weights)
 

@@ -4,9 +4,7 @@ import numpy as np
 import pandas as pd
 
 from widemargin.arrays import Array, Indices, Samples
-from widemargin.compute.fingerprints import fingerprint
-from widemargin.compute.rows import as_rows
-from widemargin.compute.threads import Workers
+from widemargin.compute.fingerprints import fingerprint_all
 from widemargin.tables.scaling import Scaler
 from widemargin.tuning.splits import Split, deal_folds, target_bands
 
@@ -20,7 +18,7 @@ def find_copies(X: Samples, scaler: Scaler) -> Indices:
     new rows will agree with them just as often.
     """
     n_rows = X.shape[0]
-    groups = pd.factorize(fingerprint(as_rows(X), np.arange(n_rows), Workers()))[0]
+    groups = pd.factorize(fingerprint_all(X))[0]
     numbers, rest = scaler.split(X)
     if rest.shape[1] > scaler.n_levels or groups.max() == n_rows - 1:  # text never does
         return np.asarray(groups)

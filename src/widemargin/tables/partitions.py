@@ -9,11 +9,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from widemargin.arrays import Array, Indices, Mask, Samples
-from widemargin.compute.fingerprints import fingerprint
-from widemargin.compute.rows import as_rows
+from widemargin.arrays import Indices, Mask
+from widemargin.compute.fingerprints import fingerprint_all
 from widemargin.compute.sampling import spread_rows
-from widemargin.compute.threads import Workers
 from widemargin.estimators.linear.svc import LinearSVC
 from widemargin.estimators.linear.svr import LinearSVR
 from widemargin.estimators.tuned.walkers import seconds_left
@@ -46,18 +44,14 @@ class _Holdout(NamedTuple):
         missing = sample.attrs.get("missing", ())
         X = to_matrix(sample, columns, missing)
         n_groups = find_copies(X, Scaler.of(columns)).max() + 1
-        is_coarse = n_groups > 2 * len(np.unique(_keys(X)))
+        is_coarse = n_groups > 2 * len(np.unique(fingerprint_all(X)))
         return cls(max(_LEAST_THINNING, n_rows / _TESTED_ROWS), columns, missing, is_coarse)
 
     def mask(self, table: pd.DataFrame, places: Indices) -> Mask:
         """`places` are the rows' positions in the whole table."""
         X = places[:, np.newaxis] + 1.0 if self.is_coarse else None
         X = to_matrix(table, self.columns, self.missing) if X is None else X
-        return np.asarray(_keys(X) > 2.0**64 * (1 - 1 / self.thinning))
-
-
-def _keys(X: Samples) -> Array:
-    return fingerprint(as_rows(X), np.arange(X.shape[0]), Workers())
+        return np.asarray(fingerprint_all(X) > 2.0**64 * (1 - 1 / self.thinning))
 
 
 def fit_partitions(model: Any, pieces: Sequence[Any]) -> dict[str, Any]:

@@ -50,8 +50,8 @@ def solve(
 ) -> Optimum:
     """Return the optimum, or the best model found within `max_iter` and the deadline."""
     # max_iter counts pair updates, which only the dual solver makes.
-    is_unlimited = settings.max_iter > UNLIMITED // 2
-    linear = as_linear(problem, kernel, workers) if is_unlimited else None
+    needs_dual = settings.dual_only or settings.max_iter <= UNLIMITED // 2
+    linear = None if needs_dual else as_linear(problem, kernel, workers)
     if linear is None:
         return dual_solver.solve(problem, kernel, settings, workers, checkpoint)
     if budget := _trial_budget(linear):

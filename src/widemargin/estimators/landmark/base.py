@@ -1,8 +1,6 @@
 """What LandmarkSVC and LandmarkSVR share: a fit in the landmarks' span, and its scores."""
 
 import math
-import operator
-import weakref
 from typing import Any
 
 import numpy as np
@@ -30,9 +28,6 @@ from widemargin.training.partitions import Dataset
 
 # A fit holds up to a dozen square matrices of this order, which is then 10 GB.
 MOST_LANDMARKS = 10_000
-
-# Packed landmarks suit one CPU only, so they stay out of the model and its pickles.
-_PREPARED: "weakref.WeakKeyDictionary[Any, tuple[Any, Expansion]]" = weakref.WeakKeyDictionary()
 
 
 class LandmarkMachine(KernelMachine):
@@ -106,25 +101,13 @@ class LandmarkMachine(KernelMachine):
     def _weights(self) -> sparse.csr_array:
         return sparse.csr_array(self.landmark_coef_.T)
 
-    def _expansion(self) -> Expansion:
-        sources = (
-            self.landmarks_,
-            self.landmark_coef_,
-            self.gamma_,
-            self.kernel,
-            self.degree,
-            self.coef0,
-        )
-        known = _PREPARED.get(self)
-        if known and all(map(operator.is_, known[0], sources)):
-            return known[1]
+    def _expansion_sources(self) -> tuple[Any, ...]:
+        return self.landmarks_, self.landmark_coef_, self.gamma_
+
+    def _new_expansion(self) -> Expansion:
         check_landmarks(self)
         if self.landmark_coef_.shape != (len(self.intercept_), self.landmarks_.shape[0]):
             raise ValueError(f"The internal representation of {type(self).__name__} was altered")
         used = np.flatnonzero(self.landmark_coef_.any(axis=0))
         used = used if len(used) else np.arange(1)
-        expansion = TiledExpansion(
-            fitted_function(self), self.landmarks_[used], self._weights()[used]
-        )
-        _PREPARED[self] = sources, expansion
-        return expansion
+        return TiledExpansion(fitted_function(self), self.landmarks_[used], self._weights()[used])

@@ -9,9 +9,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
 from widemargin.arrays import Array, Samples
-from widemargin.compute.fingerprints import fingerprint
-from widemargin.compute.rows import as_rows
-from widemargin.compute.threads import Workers
+from widemargin.compute.fingerprints import fingerprint_all
 from widemargin.estimators.tuned.inputs import Inputs, splitter_for_groups
 from widemargin.tuning.splits import Split, deal_folds, target_bands
 
@@ -70,7 +68,7 @@ def _content_keys(X: Samples) -> Array:
         X.check_format(full_check=True)  # compiled code trusts the indices
     elif not (isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.char in "fdbhilqBH"):
         return _table_keys(X)
-    return fingerprint(as_rows(X), np.arange(X.shape[0]), Workers())
+    return fingerprint_all(X)
 
 
 def _table_keys(X: Any) -> Array:
